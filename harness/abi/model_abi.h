@@ -1,0 +1,90 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* What the agent and the lab's device models share. Plain C: the kernel build reads it too. */
+#pragma once
+
+#include <linux/ioctl.h>
+#include <linux/types.h>
+
+/*
+ * The workload is a few identical functions. Each runs a loop of four instructions (load, store,
+ * decrement, conditional branch), then calls kcmp(MARK, data, entry, loops). A real kernel refuses
+ * that call; the lab's supplies it, which is how a model learns what the CPU has just run.
+ */
+#define PMUCHECK_WORK_FUNCTIONS 8
+#define PMUCHECK_WORK_STRIDE 64
+#define PMUCHECK_WORK_MARK (-0x706d)
+#define PMUCHECK_WORK_LOOP_INSTRUCTIONS 4
+
+/* Offsets from a function's entry. The loop starts at LOAD. */
+#define PMUCHECK_X86_WORK_LOAD 10
+#define PMUCHECK_X86_WORK_STORE 13
+#define PMUCHECK_X86_WORK_DECREMENT 16
+#define PMUCHECK_X86_WORK_BRANCH 19
+#define PMUCHECK_X86_WORK_LOOP_END 21
+#define PMUCHECK_X86_WORK_SYSCALL 31
+#define PMUCHECK_X86_WORK_RETURN 33
+
+#define PMUCHECK_ARM64_WORK_LOAD 8
+#define PMUCHECK_ARM64_WORK_STORE 12
+#define PMUCHECK_ARM64_WORK_DECREMENT 16
+#define PMUCHECK_ARM64_WORK_BRANCH 20
+#define PMUCHECK_ARM64_WORK_LOOP_END 24
+#define PMUCHECK_ARM64_WORK_SYSCALL 32
+#define PMUCHECK_ARM64_WORK_RETURN 36
+
+/* Absent in free-running mode, which takes no requests and reports no truth. */
+#define PMUCHECK_MODEL_DEVICE "/dev/pmucheck-model"
+
+#define PMUCHECK_MODEL_PT 0
+#define PMUCHECK_MODEL_BTS 1
+#define PMUCHECK_MODEL_SPE 2
+#define PMUCHECK_MODEL_CORESIGHT 3
+
+/* Mishaps that a request can ask for. A model ignores those that its device cannot have. */
+#define PMUCHECK_EFFECT_LOSE 1U    /* drop some trace part-way, and say so as the device would */
+#define PMUCHECK_EFFECT_COLLIDE 2U /* a sample collides with the one before */
+#define PMUCHECK_EFFECT_FAULT 4U   /* a write to the buffer faults part-way */
+#define PMUCHECK_EFFECT_LATE 8U    /* interrupts arrive only once the whole run is emitted */
+
+#define PMUCHECK_RUN_MAX_BYTES (1U << 22)
+#define PMUCHECK_RUN_MAX_LOOPS (1U << 26)
+
+/* One run of a workload function by the calling thread, on its current CPU. */
+struct pmucheck_run {
+  __u64 entry;
+  __u64 data;  /* the word that the loop loads and stores */
+  __u32 loops; /* used when bytes is 0 */
+  __u32 bytes; /* emit this much trace, in as many loops as fit */
+  __u32 effects;
+  __u32 reserved;
+};
+
+#define PMUCHECK_IOC_RUN _IOW('P', 0x70, struct pmucheck_run)
+
+/* The payload went straight into an AUX buffer (PT, BTS, SPE, TRBE). */
+#define PMUCHECK_FACT_WROTE 1
+/* A run at `entry` put `count` whole loops (SPE: samples) into the trace. */
+#define PMUCHECK_FACT_TRACED 2
+/* `count` bytes of trace were lost before anyone could read them. */
+#define PMUCHECK_FACT_DROPPED 3
+/* The driver used a register as the architecture forbids. The payload says how, in words. */
+#define PMUCHECK_FACT_FORBIDDEN 4
+
+/* `size` bytes of payload follow, padded to a multiple of 8. */
+struct pmucheck_fact {
+  __u32 type; /* stored last: 0 until the fact is whole */
+  __u32 model;
+  __u32 cpu;
+  __u32 tid;
+  __u64 entry;
+  __u32 count;
+  __u32 size;
+};
+
+/* The start of the device's mapping. Facts follow. The reader zeroes it all to start afresh. */
+struct pmucheck_log {
+  __u32 used; /* bytes of facts */
+  __u32 overflowed;
+};
+
+#define PMUCHECK_LOG_BYTES (1U << 23)

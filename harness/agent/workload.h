@@ -1,0 +1,15 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+namespace pmucheck::agent {
+
+// The code whose control flow is known; abi/model_abi.h describes it.
+std::span<const uint8_t> workload_code();
+uint64_t workload_entry(unsigned function);
+
+// `loops` is at least 1. Each loads `*data` once and stores it once.
+void run_workload(unsigned function, uint64_t loops, uint64_t* data);
+
+}  // namespace pmucheck::agent

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What every device model gets from the core. */
+#ifndef PMUCHECK_MODEL_H
+#define PMUCHECK_MODEL_H
+
+#include <linux/compiler.h>
+#include <linux/list.h>
+#include <linux/ptrace.h>
+#include <linux/types.h>
+
+#include "model_abi.h"
+
+struct pmucheck_model {
+	/*
+	 * The current task has run the workload on this CPU. Preemption is off and interrupts are
+	 * on, so a handler can restart the device part-way through.
+	 */
+	void (*run)(const struct pmucheck_run *run);
+	/* Free-running mode only: an irregular timer interrupted @regs on this CPU. */
+	void (*tick)(struct pt_regs *regs);
+	struct list_head link;
+};
+
+/* From an early initcall. */
+void pmucheck_register(struct pmucheck_model *model);
+
+bool pmucheck_free_running(void);
+
+/* Whether the kernel was booted with pmucheck.variant=@name. */
+bool pmucheck_variant(const char *name);
+
+/* A number in 0..@bound-1. Like all that follows, safe in NMI and under scheduler locks. */
+u32 pmucheck_random(u32 bound);
+
+/* The truth, for the rules; see PMUCHECK_FACT_*. Nothing is kept in free-running mode. */
+void pmucheck_wrote(u32 model, const void *bytes, u32 size);
+void pmucheck_traced(u32 model, u64 entry, u32 count);
+void pmucheck_dropped(u32 model, u32 size);
+/* @what is a fixed phrase without values: it becomes part of a finding's signature. */
+void pmucheck_forbidden(u32 model, const char *what);
+
+#endif

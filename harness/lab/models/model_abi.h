@@ -1,0 +1,1 @@
+../../abi/model_abi.h
