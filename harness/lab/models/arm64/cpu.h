@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What the models inside a CPU share. All of it runs on that CPU with interrupts off. */
+#ifndef PMUCHECK_ARM64_CPU_H
+#define PMUCHECK_ARM64_CPU_H
+
+#include <linux/percpu.h>
+#include <linux/types.h>
+
+#include "../model.h"
+
+/* Syndrome of a failed buffer write, the same for SPE and TRBE. */
+#define BUFFER_EC_STAGE1_ABORT	  (0x24ULL << 26)
+#define BUFFER_FSC_TRANSLATION_L3 0x07
+#define BUFFER_BSC_FILLED	  0x01
+
+#define EL_USER	  0
+#define EL_KERNEL 1
+
+/* The "ete" variant: Armv9 CPUs. Otherwise they are Armv8.2, with a memory-mapped ETMv4. */
+bool cpu_model_is_v9(void);
+
+/* A level-sensitive private interrupt, from the device tree nodes that match @compatible. */
+struct ppi {
+	unsigned int irqs[NR_CPUS];
+	unsigned int count;
+	bool asserted[NR_CPUS];
+};
+
+void ppi_connect(struct ppi *ppi, const char *compatible);
+void ppi_set_level(struct ppi *ppi, bool level);
+/* Lets the CPU take the interrupt, if asserted. False if a handler ran and left it asserted. */
+bool ppi_deliver(struct ppi *ppi);
+
+/* Stores to an AUX buffer, gathered so that neighbours make one fact. */
+struct aux_writer {
+	u32 model;
+	u64 start;
+	u32 size;
+};
+
+/* False if @address is not mapped. */
+bool aux_store(struct aux_writer *writer, u64 address, const void *bytes, u32 size);
+void aux_report(struct aux_writer *writer);
+
+/* Free-running mode: how many bytes other code makes between two events. Mostly few. */
+u32 noise_size(void);
+/* An address near where @regs was running at @level, never in the workload. 0 if none is known. */
+u64 noise_address(struct pt_regs *regs, unsigned int level);
+
+static inline bool one_in(u32 chances)
+{
+	return !pmucheck_random(chances);
+}
+
+u64 spe_model_read(u32 encoding);
+void spe_model_write(u32 encoding, u64 value);
+
+#endif
