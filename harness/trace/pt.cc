@@ -99,7 +99,7 @@ class StretchReader {
 
   void skip_to_psb() {
     const std::span<const uint8_t> rest = bytes_.subspan(offset_);
-    auto psb = std::ranges::search(rest, kPsb).begin();
+    auto psb = std::search(rest.begin(), rest.end(), kPsb.begin(), kPsb.end());
     // The packet before a PSB may happen to end as a PSB starts.
     while (rest.end() - psb >= std::ssize(kPsb) + 2 && psb[kPsb.size()] == kExtended &&
            psb[kPsb.size() + 1] == kPsbSecond) {

@@ -232,6 +232,12 @@ static void trace_workload(struct journey *journey, u64 entry)
 	struct pt_burst burst;
 
 	pt_burst_begin(&burst, pt);
+	/*
+	 * As after a sleep. Real start-up code traces as many PSB periods, so a decoder that orders
+	 * trace against mmap records counts on a TSC later than the one at exec.
+	 */
+	if (pmucheck_free_running())
+		burst.flow.owes_timing = true;
 	pt_synchronise(&burst);
 	pt_time_passes(&burst);
 	pt_frequency_changes(&burst);

@@ -39,7 +39,6 @@
 #define MODE_EXEC_64_BIT BIT(0)
 #define MODE_EXEC_IF	 BIT(2)
 #define CFE_INTERRUPT	 0x01
-#define CFE_HAS_IP	 BIT(7)
 #define CYC_FIRST_MORE	 BIT(2)
 #define CYC_LATER_MORE	 BIT(0)
 
@@ -261,9 +260,9 @@ void pt_branches_to(struct pt_burst *burst, u64 target)
 void pt_interrupted_to(struct pt_burst *burst, u64 target, int vector)
 {
 	if (burst->flow.packet_en) {
+		/* The FUP belongs to the transfer, so the CFE's own IP bit stays clear. */
 		if (enabled(burst, CTL_EVENT_EN) && vector != PT_NO_VECTOR)
-			put(burst,
-			    PACKET_CFE | (CFE_HAS_IP | CFE_INTERRUPT) << 16 | (u64)vector << 24, 4);
+			put(burst, PACKET_CFE | CFE_INTERRUPT << 16 | (u64)vector << 24, 4);
 		put_ip(burst, PACKET_FUP, burst->flow.ip);
 	}
 	pt_branches_to(burst, target);

@@ -6,6 +6,7 @@
  */
 #include <linux/hardirq.h>
 #include <linux/init.h>
+#include <linux/printk.h>
 #include <asm/processor.h>
 
 #include "pt.h"
@@ -242,8 +243,13 @@ void pt_model_write(u32 msr, u64 value)
 {
 	const char *fault = write_register(this_cpu_ptr(&pt_units), msr, value);
 
-	if (fault)
-		pmucheck_forbidden(PMUCHECK_MODEL_PT, fault);
+	if (!fault)
+		return;
+	pmucheck_forbidden(PMUCHECK_MODEL_PT, fault);
+	/* With no truth to report, leave what a real #GP would: a line in the kernel's log. */
+	if (pmucheck_free_running())
+		printk_deferred(KERN_WARNING "unchecked MSR access error: WRMSR to %#x: %s\n", msr,
+				fault);
 }
 
 static int __init choose_variant(void)
