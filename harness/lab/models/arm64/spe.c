@@ -269,8 +269,13 @@ static struct record make_record(struct spe *spe, const struct code *code, u32 n
 static void take_interrupt(struct burst *burst)
 {
 	aux_report(&burst->writer);
-	if (!ppi_deliver(&pmbirq))
-		forbidden("the buffer's interrupt stayed asserted after its handler");
+	if (ppi_deliver(&pmbirq))
+		return;
+	forbidden("the buffer's interrupt stayed asserted after its handler");
+	/* A real CPU would take it again for ever. Reset the buffer, so that the guest can go on. */
+	burst->spe->pmblimitr = 0;
+	burst->spe->pmbsr = 0;
+	ppi_set_level(&pmbirq, false);
 }
 
 static void management_event(struct burst *burst, u64 syndrome)
