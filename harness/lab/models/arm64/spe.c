@@ -92,6 +92,8 @@
 /* Samples repeat their kind, events and latency after this many. */
 #define SAMPLE_CYCLE 64
 
+#define MOST_LATE_SAMPLES 4
+
 /* In the order of the workload's loop. */
 enum operation {
 	LOAD,
@@ -133,6 +135,7 @@ struct burst {
 	u32 effects; /* yet to happen */
 	u32 budget;
 	u32 dropped;
+	u32 patience; /* samples after which a late interrupt arrives; 0 for the whole burst */
 };
 
 static DEFINE_PER_CPU(struct spe, spes);
@@ -272,7 +275,8 @@ static void take_interrupt(struct burst *burst)
 	if (ppi_deliver(&pmbirq))
 		return;
 	forbidden("the buffer's interrupt stayed asserted after its handler");
-	/* A real CPU would take it again for ever. Reset the buffer, so that the guest can go on. */
+	/* A real CPU would take it again for ever. Reset the buffer, so that the guest can go on.
+	 */
 	burst->spe->pmblimitr = 0;
 	burst->spe->pmbsr = 0;
 	ppi_set_level(&pmbirq, false);
@@ -319,9 +323,14 @@ static bool write_sample(struct burst *burst, const struct record *record)
 {
 	const bool stored = write_record(burst, record);
 
-	if (!stored)
-		burst->dropped += record->size;
-	return stored;
+	if (stored)
+		return true;
+	burst->dropped += record->size;
+	if (burst->patience && !--burst->patience) {
+		burst->effects &= ~PMUCHECK_EFFECT_LATE;
+		take_interrupt(burst);
+	}
+	return false;
 }
 
 /* Only the front of @record reaches memory, as far as the alignment lets it. */
@@ -465,6 +474,10 @@ static void spe_run(const struct pmucheck_run *run)
 		effects = (one_in(6) ? PMUCHECK_EFFECT_LATE : 0) |
 			  (one_in(12) ? PMUCHECK_EFFECT_COLLIDE : 0);
 	burst = begin_burst(spe, effects, run->bytes);
+	/* No flag tells of these samples, so a real interrupt's short delay must cost only a few.
+	 */
+	if (pmucheck_free_running())
+		burst.patience = 1 + pmucheck_random(MOST_LATE_SAMPLES);
 	if (samples_level(spe, EL_KERNEL))
 		sample_system_call(&burst);
 	if (samples_level(spe, EL_USER)) {

@@ -345,7 +345,7 @@ static u32 send_taken_branches(struct burst *burst, u64 loop, u32 most, u32 size
 
 		/* Small, irregular packets show a misplaced byte, and keep decoding cheap. */
 		if (burst->sized)
-			count = 1 + hash_32(burst->budget - packets.size, 8) % 3;
+			count = hash_32(burst->budget - packets.size, 2) ? 1 : 2;
 		count = broadcast ? 1 : min(count, most - taken);
 		add(&packets, taken_atoms(count));
 		if (broadcast)
