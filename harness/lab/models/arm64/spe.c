@@ -106,6 +106,7 @@ struct spe {
 	u64 pmscr, pmsicr, pmsirr, pmsfcr, pmsevfr, pmsnevfr, pmslatfr;
 	u64 pmblimitr, pmbptr, pmbsr;
 	u32 serial; /* numbers the records, so that a repeated or moved one shows */
+	u32 turn;   /* which sample of the cycle is next */
 	bool busy;
 };
 
@@ -385,7 +386,8 @@ static u32 sample_operations(struct burst *burst, const struct code *code, u32 o
 	u32 stored = 0;
 
 	/* Intervals are multiples of the loop's length, so samples take turns instead. */
-	for (u32 number = count; count <= left; count = next_interval(spe, ++number)) {
+	for (; count <= left; count = next_interval(spe, spe->turn)) {
+		const u32 number = spe->turn++;
 		struct record record;
 
 		left -= count;
@@ -597,6 +599,9 @@ void spe_model_write(u32 encoding, u64 value)
 	if (reg == &spe->pmscr)
 		sample_noise(spe, NULL, EL_KERNEL);
 	*reg = value;
+	/* What an event samples must not depend on the events before it. */
+	if (reg == &spe->pmsicr)
+		spe->turn = value;
 	if (reg == &spe->pmbsr || reg == &spe->pmscr)
 		ppi_set_level(&pmbirq, spe->pmbsr & PMBSR_S);
 	if (profiling(spe))
