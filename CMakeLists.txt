@@ -1,0 +1,61 @@
+cmake_minimum_required(VERSION 3.25)
+project(pmucheck VERSION 0.1.0 LANGUAGES CXX)
+
+option(PMUCHECK_AGENT_ONLY "Build only the agent, as for another architecture" OFF)
+option(PMUCHECK_PRECOMPILE "Precompile the standard headers (clang-tidy cannot read them)" ON)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} CACHE PATH "Where executables go")
+if(NOT CMAKE_BUILD_TYPE)
+  add_compile_options(-O1)
+endif()
+add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers)
+include_directories(${PROJECT_SOURCE_DIR}/harness ${PROJECT_SOURCE_DIR})
+
+include(cmake/layer.cmake)
+
+# One library a directory. Each links only those above it here, so this is the order of layers.
+layer(base harness/base CONTROLLER_ONLY log.cc)
+layer(abi harness/abi USES base)
+layer(machine harness/machine USES abi)
+layer(program harness/program USES machine CONTROLLER_ONLY minimize.cc parse.cc print.cc)
+layer(transcript harness/transcript USES program CONTROLLER_ONLY recording.cc)
+layer(agent harness/agent USES transcript)
+
+# Position-independent, so that the workload's addresses are unlike any other process's.
+add_executable(pmucheck-agent harness/agent/main.cc)
+target_link_libraries(pmucheck-agent PRIVATE agent)
+target_link_options(pmucheck-agent PRIVATE -static-pie)
+set_target_properties(pmucheck-agent PROPERTIES SUFFIX "${PMUCHECK_AGENT_SUFFIX}")
+if(PMUCHECK_AGENT_ONLY)
+  return()
+endif()
+
+include(cmake/foreign_agent.cmake)
+find_package(rapidcheck CONFIG REQUIRED)
+find_library(OPENCSD opencsd REQUIRED)
+find_library(OPENCSD_C_API opencsd_c_api REQUIRED)
+find_library(IPT ipt REQUIRED)
+
+layer(trace harness/trace USES abi ${IPT} ${OPENCSD_C_API} ${OPENCSD})
+layer(lab harness/lab USES transcript)
+layer(target harness/target USES lab)
+layer(report harness/report USES transcript)
+layer(rules properties USES transcript trace EXCEPT generators)
+layer(generators properties/generators USES rules rapidcheck)
+layer(cli harness/cli USES generators target report)
+set_property(SOURCE harness/base/log.cc PROPERTY COMPILE_DEFINITIONS SPDLOG_FMT_EXTERNAL)
+set_property(SOURCE harness/lab/places.cc PROPERTY COMPILE_DEFINITIONS
+             PMUCHECK_SOURCE_DIRECTORY="${PROJECT_SOURCE_DIR}")
+set_property(SOURCE harness/cli/command_line.cc PROPERTY COMPILE_DEFINITIONS
+             PMUCHECK_VERSION="${PROJECT_VERSION}")
+
+add_executable(pmucheck harness/cli/main.cc)
+target_link_libraries(pmucheck PRIVATE cli)
+add_dependencies(pmucheck pmucheck-agent ${PMUCHECK_FOREIGN_AGENT})
+
+enable_testing()
+add_subdirectory(tests EXCLUDE_FROM_ALL)

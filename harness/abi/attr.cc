@@ -1,0 +1,128 @@
+#include "abi/attr.h"
+
+#include <array>
+#include <cstddef>
+
+namespace pmucheck {
+namespace {
+
+static_assert(sizeof(Attr) == 144);
+static_assert(offsetof(Attr, wakeup_events) == offsetof(perf_event_attr, wakeup_events));
+static_assert(offsetof(Attr, config2) == offsetof(perf_event_attr, config2));
+static_assert(offsetof(Attr, aux_watermark) == offsetof(perf_event_attr, aux_watermark));
+static_assert(offsetof(Attr, sig_data) == offsetof(perf_event_attr, sig_data));
+
+constexpr std::string_view kSampleBits[] = {"ip",
+                                            "tid",
+                                            "time",
+                                            "addr",
+                                            "read",
+                                            "callchain",
+                                            "id",
+                                            "cpu",
+                                            "period",
+                                            "stream_id",
+                                            "raw",
+                                            "branch_stack",
+                                            "regs_user",
+                                            "stack_user",
+                                            "weight",
+                                            "data_src",
+                                            "identifier",
+                                            "transaction",
+                                            "regs_intr",
+                                            "phys_addr",
+                                            "aux",
+                                            "cgroup",
+                                            "data_page_size",
+                                            "code_page_size",
+                                            "weight_struct"};
+constexpr std::string_view kReadBits[] = {"time_enabled", "time_running", "id", "group", "lost"};
+
+#define MASK(member, bit_names)                                                                    \
+  AttrField {                                                                                      \
+#member,                                                                                       \
+        [](const Attr& attr)                                                                       \
+             -> uint64_t { return attr.member; },                                                  \
+                                               [](Attr & attr,                                     \
+                                                  uint64_t value) { attr.member = value; },        \
+                                                                                         bit_names \
+  }
+#define FIELD(member) MASK(member, BitNames())
+
+constexpr AttrField kFields[] = {
+    FIELD(disabled),
+    FIELD(sample_period),
+    FIELD(freq),
+    MASK(sample_type, kSampleBits),
+    MASK(read_format, kReadBits),
+    FIELD(inherit),
+    FIELD(pinned),
+    FIELD(exclusive),
+    FIELD(exclude_user),
+    FIELD(exclude_kernel),
+    FIELD(exclude_hv),
+    FIELD(exclude_idle),
+    FIELD(mmap),
+    FIELD(comm),
+    FIELD(inherit_stat),
+    FIELD(enable_on_exec),
+    FIELD(task),
+    FIELD(watermark),
+    FIELD(precise_ip),
+    FIELD(mmap_data),
+    FIELD(sample_id_all),
+    FIELD(exclude_host),
+    FIELD(exclude_guest),
+    FIELD(exclude_callchain_kernel),
+    FIELD(exclude_callchain_user),
+    FIELD(mmap2),
+    FIELD(comm_exec),
+    FIELD(use_clockid),
+    FIELD(context_switch),
+    FIELD(write_backward),
+    FIELD(namespaces),
+    FIELD(ksymbol),
+    FIELD(bpf_event),
+    FIELD(aux_output),
+    FIELD(cgroup),
+    FIELD(text_poke),
+    FIELD(build_id),
+    FIELD(inherit_thread),
+    FIELD(remove_on_exec),
+    FIELD(sigtrap),
+    FIELD(reserved_1),
+    FIELD(wakeup_events),
+    FIELD(branch_sample_type),
+    FIELD(sample_regs_user),
+    FIELD(sample_stack_user),
+    FIELD(clockid),
+    FIELD(sample_regs_intr),
+    FIELD(aux_watermark),
+    FIELD(sample_max_stack),
+    FIELD(reserved_2),
+    FIELD(aux_sample_size),
+    FIELD(aux_start_paused),
+    FIELD(aux_pause),
+    FIELD(aux_resume),
+    FIELD(reserved_3),
+    FIELD(sig_data),
+};
+
+}  // namespace
+
+uint64_t& Attr::config_word(unsigned index) {
+  return *std::array{&config, &config1, &config2, &config3, &config4}.at(index);
+}
+
+uint64_t AttrField::largest() const {
+  Attr scratch;
+  set(scratch, ~uint64_t{0});
+  return get(scratch);
+}
+
+std::span<const AttrField> attr_fields() {
+  return kFields;
+}
+
+}  // namespace pmucheck

@@ -1,0 +1,72 @@
+#include "agent/accounting.h"
+
+#include <fcntl.h>
+
+#include <array>
+#include <bit>
+
+#include "agent/perf_calls.h"
+#include "base/mapping.h"
+#include "base/text.h"
+
+namespace pmucheck::agent {
+namespace {
+
+std::optional<std::string> reread(const Fd& file) {
+  std::string content;
+  std::array<char, 4096> block;
+  for (ssize_t size = 0; (size = pread(file.get(), block.data(), block.size(),
+                                       static_cast<off_t>(content.size()))) != 0;) {
+    if (size < 0) return std::nullopt;
+    content.append(block.data(), size);
+  }
+  return content;
+}
+
+}  // namespace
+
+Accounting::Accounting()
+    : status_(open("/proc/self/status", O_RDONLY)), maps_(open("/proc/self/maps", O_RDONLY)) {}
+
+uint64_t Accounting::descriptors(size_t events) const {
+  constexpr int kAgentsOwn = 16;
+  uint64_t count = 0;
+  for (int fd = 0; fd < kAgentsOwn + static_cast<int>(events); ++fd)
+    count += fcntl(fd, F_GETFD) >= 0 ? 1 : 0;
+  return count;
+}
+
+std::optional<uint64_t> Accounting::perf_mappings() const {
+  const auto maps = reread(maps_);
+  if (!maps) return std::nullopt;
+  uint64_t count = 0;
+  for (size_t at = 0; (at = maps->find("[perf_event]", at)) != std::string::npos; ++at) ++count;
+  return count;
+}
+
+std::optional<uint64_t> Accounting::pinned_pages() const {
+  constexpr std::string_view kLabel = "VmPin:";
+  const std::string status = reread(status_).value_or("");
+  const size_t at = status.find(kLabel);
+  if (at == std::string::npos) return std::nullopt;
+  return std::strtoull(&status[at + kLabel.size()], nullptr, 10) / (getpagesize() / 1024);
+}
+
+std::optional<uint64_t> Accounting::user_charge(const Machine& machine) const {
+  constexpr uint64_t kLargestProbe = 64 << 20;
+  const auto before = pinned_pages();
+  if (!before || machine.allowance_pages * machine.page_size > kLargestProbe) return std::nullopt;
+  std::vector<Mapping> rings;
+  for (uint64_t left = machine.allowance_pages; left > 0;) {
+    const uint64_t pages = 1 + std::bit_floor(left - 1);
+    const Fd event(open_dummy_event());
+    if (!rings.emplace_back(pages * machine.page_size, PROT_READ, MAP_SHARED, event.get()))
+      return std::nullopt;
+    left -= pages;
+  }
+  const auto after = pinned_pages();
+  if (!after) return std::nullopt;
+  return *after - *before;
+}
+
+}  // namespace pmucheck::agent

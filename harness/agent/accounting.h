@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+
+#include "base/fd.h"
+#include "machine/machine.h"
+
+namespace pmucheck::agent {
+
+// Measures what this process holds.
+class Accounting {
+ public:
+  Accounting();
+
+  // Among the lowest numbers, which is where the next `events` opens must land.
+  uint64_t descriptors(size_t events) const;
+  std::optional<uint64_t> perf_mappings() const;
+  std::optional<uint64_t> pinned_pages() const;
+  // The kernel shows this nowhere. But when the whole allowance is mapped afresh, VmPin takes
+  // exactly the part that the charge had used up.
+  std::optional<uint64_t> user_charge(const Machine& machine) const;
+
+ private:
+  Fd status_;
+  Fd maps_;
+};
+
+}  // namespace pmucheck::agent

@@ -1,0 +1,138 @@
+#include "agent/actors.h"
+
+#include <linux/futex.h>
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <climits>
+#include <csignal>
+
+namespace pmucheck::agent {
+namespace {
+
+constexpr size_t kQuit = ~size_t{0};
+
+// std::atomic's own wait is private to one process.
+void wait_while(std::atomic<uint32_t>& word, uint32_t value, const timespec* limit = nullptr) {
+  do {
+    syscall(SYS_futex, &word, FUTEX_WAIT, value, limit);
+  } while (limit == nullptr && word == value);
+}
+
+void bump(std::atomic<uint32_t>& word) {
+  ++word;
+  syscall(SYS_futex, &word, FUTEX_WAKE, INT_MAX);
+}
+
+// The raw call, since libc's would change every thread.
+bool become_user(uid_t uid) {
+  return syscall(SYS_setresuid, uid, uid, uid) == 0 && prctl(PR_SET_DUMPABLE, 1) == 0;
+}
+
+}  // namespace
+
+void move_to_cpu(unsigned cpu) {
+  std::vector<cpu_set_t> sets(cpu / CPU_SETSIZE + 1);
+  const size_t size = sets.size() * sizeof(cpu_set_t);
+  CPU_SET_S(cpu, size, sets.data());
+  sched_setaffinity(0, size, sets.data());
+}
+
+Actors::Actors(const Program& program, Hooks hooks) : program_(program), hooks_(std::move(hooks)) {
+  for (const Step& step : program.steps) {
+    if (step.op == Op::kSpawn) names_.push_back(step.name);
+  }
+  if (names_.empty()) return;
+  mailboxes_ = Mapping(names_.size() * sizeof(Mailbox), PROT_READ | PROT_WRITE,
+                       MAP_SHARED | MAP_ANONYMOUS, -1);
+}
+
+Actors::~Actors() {
+  for (const std::string& name : names_) {
+    if (tid_of(name) != 0) begin(name, kQuit);
+  }
+  reap();
+}
+
+void Actors::reap() {
+  for (std::thread& thread : threads_) thread.join();
+  for (const pid_t child : children_) waitpid(child, nullptr, 0);
+}
+
+Actors::Mailbox& Actors::mailbox_of(const std::string& name) {
+  return mailboxes_.as<Mailbox>()[std::ranges::find(names_, name) - names_.begin()];
+}
+
+pid_t Actors::tid_of(const std::string& name) {
+  return mailboxes_ ? mailbox_of(name).tid : 0;
+}
+
+pid_t Actors::spawn(const Step& step) {
+  if (!mailboxes_) {
+    errno = ENOMEM;
+    return -1;
+  }
+  Mailbox& mailbox = mailbox_of(step.name);
+  if (step.process) {
+    const pid_t child = fork();
+    if (child < 0) return -1;
+    if (child == 0) {
+      // The parent's threads are not ours to join, nor its children to wait for.
+      new (&threads_) std::vector<std::thread>();
+      children_.clear();
+      hooks_.after_fork();
+      live(step, mailbox);
+      reap();
+      _exit(0);
+    }
+    children_.push_back(child);
+  } else {
+    try {
+      threads_.emplace_back([this, &step, &mailbox] { live(step, mailbox); });
+    } catch (const std::system_error& error) {
+      errno = error.code().value();
+      return -1;
+    }
+  }
+  wait_while(mailbox.replies, 0);
+  errno = EPERM;
+  return mailbox.tid != 0 ? mailbox.tid : -1;
+}
+
+void Actors::live(const Step& spawn, Mailbox& mailbox) {
+  if (spawn.uid && !become_user(*spawn.uid)) return bump(mailbox.replies);
+  if (spawn.process) prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (spawn.cpu) move_to_cpu(*spawn.cpu);
+  mailbox.tid = gettid();
+  bump(mailbox.replies);
+  for (uint32_t obeyed = 0;; ++obeyed) {
+    // The pause lets others have the CPU, and keeps the trace to a size that a buffer can hold.
+    constexpr timespec kPause{.tv_nsec = 500'000};
+    while (mailbox.orders == obeyed) {
+      if (spawn.busy) hooks_.busy_round(spawn);
+      wait_while(mailbox.orders, obeyed, spawn.busy ? &kPause : nullptr);
+    }
+    if (mailbox.step == kQuit) return;
+    mailbox.outcome = {};
+    hooks_.perform(mailbox.step, mailbox.outcome);
+    bump(mailbox.replies);
+  }
+}
+
+void Actors::begin(const std::string& name, size_t step) {
+  Mailbox& mailbox = mailbox_of(name);
+  mailbox.step = step;
+  bump(mailbox.orders);
+}
+
+const Outcome& Actors::finish(const std::string& name) {
+  Mailbox& mailbox = mailbox_of(name);
+  wait_while(mailbox.replies, mailbox.orders);
+  return mailbox.outcome;
+}
+
+}  // namespace pmucheck::agent

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <array>
+#include <atomic>
+#include <functional>
+#include <thread>
+
+#include "base/mapping.h"
+#include "program/program.h"
+
+namespace pmucheck::agent {
+
+// What a step came to. It has no pointers, so that it can cross between processes.
+struct Outcome {
+  static constexpr size_t kLongestRead = 2048;
+
+  bool ran = false;
+  bool fault_injected = false;
+  int error = 0;
+  int64_t result = 0;
+  uint64_t value = 0;
+  unsigned cpu = 0;
+  uint32_t tid = 0;
+  size_t data_size = 0;
+  std::array<uint8_t, kLongestRead> data;
+};
+
+void move_to_cpu(unsigned cpu);
+
+// The threads and child processes of one program. A child holds its own copy of the program, so an
+// order is only a step's index.
+class Actors {
+ public:
+  struct Hooks {
+    std::function<void(size_t step, Outcome&)> perform;
+    std::function<void(const Step& spawn)> busy_round;
+    std::function<void()> after_fork;
+  };
+
+  Actors(const Program& program, Hooks hooks);
+  Actors(const Actors&) = delete;
+  Actors& operator=(const Actors&) = delete;
+  ~Actors();
+
+  // Returns once the actor exists, with its thread id, or -1 and errno.
+  pid_t spawn(const Step& step);
+  // 0 if it was never started.
+  pid_t tid_of(const std::string& name);
+
+  void begin(const std::string& name, size_t step);
+  const Outcome& finish(const std::string& name);
+
+ private:
+  struct Mailbox {
+    std::atomic<uint32_t> orders;
+    std::atomic<uint32_t> replies;  // The first says that the actor has started.
+    size_t step;
+    pid_t tid;
+    Outcome outcome;
+  };
+
+  Mailbox& mailbox_of(const std::string& name);
+  void live(const Step& spawn, Mailbox& mailbox);
+  void reap();
+
+  const Program& program_;
+  Hooks hooks_;
+  std::vector<std::string> names_;
+  Mapping mailboxes_;
+  // Those that this process started.
+  std::vector<std::thread> threads_;
+  std::vector<pid_t> children_;
+};
+
+}  // namespace pmucheck::agent

@@ -1,0 +1,130 @@
+#include "agent/executor.h"
+
+#include <algorithm>
+#include <set>
+
+#include "agent/perf_calls.h"
+#include "agent/workload.h"
+#include "base/files.h"
+#include "program/admission.h"
+#include "program/validate.h"
+
+namespace pmucheck::agent {
+namespace {
+
+StepResult result_of(const Outcome& outcome) {
+  return {.ran = outcome.ran,
+          .result = outcome.result,
+          .error = outcome.error,
+          .value = outcome.value,
+          .cpu = outcome.cpu,
+          .tid = outcome.tid,
+          .fault_injected = outcome.fault_injected,
+          .data = {outcome.data.begin(),
+                   outcome.data.begin() + static_cast<ptrdiff_t>(outcome.data_size)}};
+}
+
+std::optional<std::string> reason_to_refuse(const Program& program, const Machine& machine) {
+  if (const Status valid = validate(program); !valid) return valid.error().message;
+  return obstacle_to(program, machine);
+}
+
+}  // namespace
+
+Transcript Executor::run(const protocol::Request& request, const StepSink& sink) {
+  const Program& program = request.program;
+  if (auto reason = reason_to_refuse(program, machine_))
+    return {.ending = Ending::kRefused, .reason = std::move(*reason)};
+  Transcript transcript{.workload_address = workload_entry(0),
+                        .tid = static_cast<uint32_t>(gettid())};
+  if (machine_.is_shared()) log_.new_lines();
+  move_to_cpu(machine_.usable_cpus.front());
+  const size_t events = std::ranges::count(program.steps, Op::kOpen, &Step::op);
+
+  transcript.before = all_holdings(events, request.thorough);
+  run_steps(program, [&](StepResult result) {
+    if (request.thorough) return sink(result);
+    transcript.steps.push_back(std::move(result));
+  });
+  transcript.claims = probe_claims(program);
+  transcript.after = all_holdings(events, request.thorough);
+
+  transcript.teardown_facts = models_.new_facts();
+  transcript.facts_overflowed = models_.restart_log();
+  transcript.kernel_log = log_.new_lines();
+  // Or a warning would be seen once a boot, and could not be shrunk or replayed.
+  if (machine_.tier == Tier::kDisruptive && !transcript.kernel_log.empty()) {
+    write_setting("/sys/kernel/debug/clear_warn_once", "1");
+  }
+  return transcript;
+}
+
+void Executor::run_steps(const Program& program, const std::function<void(StepResult)>& report) {
+  Operations operations(program, machine_, models_);
+  Actors& actors = operations.actors();
+  const Step* racer = nullptr;
+  for (size_t index = 0; index < program.steps.size(); ++index) {
+    const Step& step = program.steps[index];
+    StepResult result;
+    if (step.by.empty()) {
+      Outcome outcome;
+      operations.perform(index, outcome);
+      result = result_of(outcome);
+    } else if (actors.tid_of(step.by) != 0) {
+      actors.begin(step.by, index);
+      if (step.race && index + 1 < program.steps.size()) {
+        racer = &step;
+        continue;
+      }
+      result = result_of(actors.finish(step.by));
+    }
+    if (racer != nullptr) report(result_of(actors.finish(std::exchange(racer, nullptr)->by)));
+    observe(step, operations, result);
+    report(std::move(result));
+  }
+}
+
+void Executor::observe(const Step& step, Operations& operations, StepResult& result) {
+  for (Operations::Event& event : operations.events()) {
+    if (event.ring.has_data()) result.rings.emplace_back(event.ring.look()).event = event.name;
+  }
+  result.facts = models_.new_facts();
+  if (!result.ran) return;
+  const bool maps = step.op == Op::kMap || step.op == Op::kMapAux;
+  if (maps || step.op == Op::kUnmap || step.op == Op::kUnmapAux)
+    result.holdings.pinned_pages = accounting_.pinned_pages();
+  if (result.error == 0) return;
+  if (maps) result.holdings.perf_mappings = accounting_.perf_mappings();
+  if (step.op == Op::kOpen)
+    result.holdings.descriptors = accounting_.descriptors(operations.events().size());
+}
+
+Holdings Executor::all_holdings(size_t events, bool thorough) const {
+  return {.descriptors = accounting_.descriptors(events),
+          .perf_mappings = thorough ? accounting_.perf_mappings() : std::nullopt,
+          .pinned_pages = accounting_.pinned_pages(),
+          .user_charge = thorough ? accounting_.user_charge(machine_) : std::nullopt};
+}
+
+// A leaked per-task claim shows only to a CPU-wide open, and the reverse.
+std::vector<ClaimProbe> Executor::probe_claims(const Program& program) const {
+  std::set<const Pmu*> used;
+  for (const Step& step : program.steps) {
+    const Pmu* pmu = step.op == Op::kOpen ? machine_.find_pmu(step.event.pmu) : nullptr;
+    if (pmu != nullptr && pmu->is_trace()) used.insert(pmu);
+  }
+  std::vector<ClaimProbe> probes;
+  for (const Pmu* pmu : used) {
+    const auto probe = [&](int task, int cpu) {
+      const Fd event(open_modest_event(pmu->type, 0, task, cpu));
+      const int error = event ? 0 : errno;
+      probes.push_back({pmu->name, task < 0, error});
+    };
+    probe(0, -1);
+    const std::vector<unsigned> cpus = machine_.cpus_for(*pmu);
+    if (machine_.tier >= Tier::kSystem && !cpus.empty()) probe(-1, static_cast<int>(cpus.front()));
+  }
+  return probes;
+}
+
+}  // namespace pmucheck::agent

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <functional>
+
+#include "agent/accounting.h"
+#include "agent/kernel_log.h"
+#include "agent/operations.h"
+#include "transcript/protocol.h"
+
+namespace pmucheck::agent {
+
+// Runs programs and writes down what it sees. It judges nothing.
+class Executor {
+ public:
+  using StepSink = std::function<void(const StepResult&)>;
+
+  Executor(const Machine& machine, KernelLog& log) : machine_(machine), log_(log) {}
+
+  // A thorough run gives its steps to `sink`, and leaves them out of the transcript.
+  Transcript run(const protocol::Request& request, const StepSink& sink);
+
+ private:
+  void run_steps(const Program& program, const std::function<void(StepResult)>& report);
+  void observe(const Step& step, Operations& operations, StepResult& result);
+  Holdings all_holdings(size_t events, bool thorough) const;
+  std::vector<ClaimProbe> probe_claims(const Program& program) const;
+
+  const Machine& machine_;
+  KernelLog& log_;
+  Accounting accounting_;
+  Models models_;
+};
+
+}  // namespace pmucheck::agent

@@ -1,0 +1,33 @@
+#include "agent/kernel_log.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <array>
+
+#include "base/text.h"
+
+namespace pmucheck::agent {
+
+KernelLog::KernelLog() : device_(open("/dev/kmsg", O_RDONLY | O_NONBLOCK)) {
+  if (device_) lseek(device_.get(), 0, SEEK_END);
+}
+
+std::vector<std::string> KernelLog::new_lines() {
+  constexpr size_t kMostLines = 400;
+  constexpr uint64_t kKernelFacilityEnd = 8;
+  std::vector<std::string> lines;
+  std::array<char, 8192> record;
+  while (device_) {
+    const ssize_t size = read(device_.get(), record.data(), record.size());
+    if (size < 0 && errno == EPIPE) continue;  // Older records were overwritten.
+    if (size <= 0) break;
+    const auto [prefix, message] = cut({record.data(), static_cast<size_t>(size)}, ';');
+    const uint64_t priority = parse_number(cut(prefix, ',').first).value_or(kKernelFacilityEnd);
+    if (priority >= kKernelFacilityEnd || lines.size() == kMostLines) continue;
+    lines.push_back(fmt::format("<{}>{}", priority, cut(message, '\n').first));
+  }
+  return lines;
+}
+
+}  // namespace pmucheck::agent

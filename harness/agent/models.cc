@@ -1,0 +1,45 @@
+#include "agent/models.h"
+
+#include <fcntl.h>
+#include <sys/ioctl.h>
+
+namespace pmucheck::agent {
+
+Models::Models() : device_(open(PMUCHECK_MODEL_DEVICE, O_RDWR)) {
+  if (device_)
+    log_ = Mapping(PMUCHECK_LOG_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, device_.get());
+}
+
+int Models::request(const pmucheck_run& run) const {
+  return ioctl(device_.get(), PMUCHECK_IOC_RUN, &run);
+}
+
+std::vector<ModelFact> Models::new_facts() {
+  std::vector<ModelFact> facts;
+  while (next_ + sizeof(pmucheck_fact) <= log_.bytes().size()) {
+    const auto* fact = reinterpret_cast<const pmucheck_fact*>(&log_.bytes()[next_]);
+    const uint32_t type = __atomic_load_n(&fact->type, __ATOMIC_ACQUIRE);
+    if (type == 0) break;
+    const ByteView payload =
+        ByteReader(log_.bytes().subspan(next_ + sizeof *fact)).take(fact->size);
+    facts.push_back({type,
+                     fact->model,
+                     fact->cpu,
+                     fact->tid,
+                     fact->entry,
+                     fact->count,
+                     {payload.begin(), payload.end()}});
+    next_ += sizeof *fact + (payload.size() + 7) / 8 * 8;
+  }
+  return facts;
+}
+
+bool Models::restart_log() {
+  if (!log_) return false;
+  const pmucheck_log header = *log_.as<pmucheck_log>();
+  std::memset(log_.bytes().data(), 0, std::min(sizeof header + header.used, log_.bytes().size()));
+  next_ = sizeof header;
+  return header.overflowed != 0;
+}
+
+}  // namespace pmucheck::agent

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "abi/model_abi.h"
+#include "base/fd.h"
+#include "base/mapping.h"
+#include "transcript/transcript.h"
+
+namespace pmucheck::agent {
+
+// The line to a lab's device models. Without them, or when they run free, it has nothing to say.
+class Models {
+ public:
+  Models();
+
+  bool take_requests() const { return static_cast<bool>(log_); }
+  // As ioctl() returns.
+  int request(const pmucheck_run& run) const;
+
+  std::vector<ModelFact> new_facts();
+  // Call only while nothing is being traced. Gives whether facts were lost since the last call.
+  bool restart_log();
+
+ private:
+  Fd device_;
+  Mapping log_;
+  size_t next_ = sizeof(pmucheck_log);
+};
+
+}  // namespace pmucheck::agent

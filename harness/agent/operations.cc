@@ -1,0 +1,325 @@
+#include "agent/operations.h"
+
+#include <fcntl.h>
+#include <linux/hw_breakpoint.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+
+#include <algorithm>
+
+#include "agent/filter_text.h"
+#include "agent/perf_calls.h"
+#include "agent/workload.h"
+#include "base/text.h"
+#include "program/admission.h"
+#include "program/resolve.h"
+
+namespace pmucheck::agent {
+namespace {
+
+constexpr pid_t kNoSuchTask = 0x7ffffff0;
+constexpr unsigned long kUnknownCommand = _IO('$', 0x7f);
+// Each loop can trap while a breakpoint is set.
+constexpr uint64_t kMostLoopsUnderBreakpoint = 64;
+
+// The word that the workload loads and stores, and that data breakpoints watch.
+uint64_t* workload_data() {
+  alignas(64) static uint64_t word = 0;
+  return &word;
+}
+
+Mapping map_as_asked(const Step& step, int fd, uint64_t size, uint64_t offset) {
+  return {size, PROT_READ | (step.readonly ? 0 : PROT_WRITE),
+          step.is_private ? MAP_PRIVATE : MAP_SHARED, fd, offset};
+}
+
+// Makes the nth allocation of the calling thread fail.
+class Fault {
+ public:
+  explicit Fault(Number nth) {
+    if (!nth) return;
+    control_ = Fd(::open("/proc/thread-self/fail-nth", O_RDWR));
+    if (!write_all(control_.get(), as_bytes(std::to_string(*nth)))) control_ = Fd();
+  }
+
+  // Gives whether the fault was spent.
+  bool disarm() {
+    if (!control_) return false;
+    char first_digit = 0;
+    const bool spent = pread(control_.get(), &first_digit, 1, 0) == 1 && first_digit == '0';
+    write_all(control_.get(), as_bytes("0"));
+    return spent;
+  }
+
+ private:
+  Fd control_;
+};
+
+}  // namespace
+
+Operations::Operations(const Program& program, const Machine& machine, const Models& models)
+    : program_(program),
+      machine_(machine),
+      models_(models),
+      actors_(program,
+              {.perform = [this](size_t index, Outcome& outcome) { perform(index, outcome); },
+               .busy_round =
+                   [this](const Step& spawn) {
+                     run_workload(spawn.function.value_or(0), loops_for(spawn), workload_data());
+                   },
+               // A child's copies would keep events alive after the program closes them.
+               .after_fork =
+                   [this] {
+                     for (Event& event : events_) event.fd = Fd();
+                   }}) {
+  for (const Step& step : program.steps) {
+    if (step.op == Op::kOpen) events_.push_back({.name = step.name});
+  }
+}
+
+// Events go while their targets still run, which is the harder order for the kernel.
+Operations::~Operations() {
+  for (Event& event : events_) {
+    event.ring.unmap_aux();
+    event.ring.unmap_data();
+    event.fd = Fd();
+  }
+}
+
+void Operations::perform(size_t index, Outcome& outcome) {
+  const Step& step = program_.steps[index];
+  if (step.on) move_to_cpu(*step.on);
+  Fault fault(step.fail_nth);
+  const Call call = dispatch(step, outcome);
+  outcome.error = call && *call < 0 ? errno : 0;
+  outcome.fault_injected = fault.disarm();
+  outcome.ran = call.has_value();
+  outcome.result = call.value_or(0);
+  outcome.cpu = sched_getcpu();
+  outcome.tid = gettid();
+}
+
+Operations::Call Operations::dispatch(const Step& step, Outcome& outcome) {
+  switch (step.op) {
+    case Op::kWork:
+      return work(step, outcome);
+    case Op::kSleep: {
+      constexpr timespec kLongEnoughToSwitch{.tv_nsec = 200'000};
+      return nanosleep(&kLongEnoughToSwitch, nullptr);
+    }
+    case Op::kSpawn: {
+      const pid_t tid = actors_.spawn(step);
+      outcome.value = std::max(tid, 0);
+      return std::min(tid, 0);
+    }
+    default:
+      return on_event(step, event_named(step.name), outcome);
+  }
+}
+
+Operations::Call Operations::on_event(const Step& step, Event& event, Outcome& outcome) {
+  switch (step.op) {
+    case Op::kOpen:
+      return open(step, event, outcome);
+    case Op::kUnmap:
+    case Op::kUnmapAux:
+      return unmap(step, event);
+    case Op::kDrain:
+      if (!event.ring.has_data() || !event.ring.has_aux()) return std::nullopt;
+      return event.ring.drain_aux(step.bytes.value_or(~uint64_t{0}));
+    case Op::kDrainData:
+      if (!event.ring.has_data()) return std::nullopt;
+      return event.ring.drain_data();
+    default:
+      break;
+  }
+  if (!event.fd) return std::nullopt;
+  switch (step.op) {
+    case Op::kMap:
+      return map(step, event);
+    case Op::kMapAux:
+      return map_aux(step, event);
+    case Op::kClose:
+      return close(event.fd.release());
+    case Op::kRead: {
+      const size_t room =
+          std::min<uint64_t>(step.bytes.value_or(Outcome::kLongestRead), Outcome::kLongestRead);
+      const ssize_t size = read(event.fd.get(), outcome.data.data(), room);
+      outcome.data_size = std::clamp<ssize_t>(size, 0, static_cast<ssize_t>(room));
+      return size;
+    }
+    case Op::kPoll: {
+      pollfd request{.fd = event.fd.get(), .events = POLLIN | POLLRDNORM};
+      const int ready = poll(&request, 1, 0);
+      outcome.value = static_cast<uint16_t>(request.revents);
+      return ready;
+    }
+    default:
+      return control(step, event);
+  }
+}
+
+Operations::Call Operations::open(const Step& step, Event& event, Outcome& outcome) {
+  pid_t task = 0;
+  if (step.target == kEveryTask) {
+    task = -1;
+  } else if (step.target == kMissingTask) {
+    task = kNoSuchTask;
+  } else if (!step.target.empty() && (task = actors_.tid_of(step.target)) == 0) {
+    return std::nullopt;
+  }
+  const std::optional<int> group = descriptor_for(step.group);
+  if (!group) return std::nullopt;
+
+  auto [pmu, attr] = *resolve_event(step, machine_);
+  attr.size = step.attr_size.value_or(sizeof attr);
+  if (attr.bp_type != 0 && attr.config1 == 0) {
+    attr.config1 = attr.bp_type == HW_BREAKPOINT_X ? workload_entry(0)
+                                                   : reinterpret_cast<uint64_t>(workload_data());
+  }
+  Bytes buffer(std::clamp<uint64_t>(attr.size, sizeof attr, machine_.page_size));
+  std::memcpy(buffer.data(), &attr, sizeof attr);
+  if (step.attr_tail && buffer.size() > sizeof attr) buffer.back() = 1;
+
+  const uint64_t flags = step.flags.value_or(0);
+  const int fd = perf_event_open(buffer.data(), task, step.cpu ? static_cast<int>(*step.cpu) : -1,
+                                 *group, flags);
+  if (fd < 0) {
+    outcome.value = ByteReader(buffer).read<Attr>().size;
+    return fd;
+  }
+  // A descriptor that is not an event is not ours to close, whatever the kernel says.
+  const int saved_errno = errno;
+  if (ioctl(fd, PERF_EVENT_IOC_ID, &outcome.value) == 0) event.fd = Fd(fd);
+  errno = saved_errno;
+  event.pmu = pmu;
+  event.backward = attr.write_backward;
+  if ((flags & PERF_FLAG_FD_OUTPUT) != 0) redirect(event, step.group);
+  return fd;
+}
+
+// A second mapping of a buffer is released again at once.
+Operations::Call Operations::map(const Step& step, Event& event) {
+  Mapping mapping = map_as_asked(step, event.fd.get(), (1 + *step.pages) * machine_.page_size, 0);
+  if (!mapping) return -1;
+  if (std::exchange(event.output, nullptr) == nullptr && !event.is_mapped()) {
+    event.ring.adopt_data(std::move(mapping), !step.readonly, event.backward);
+  }
+  return 0;
+}
+
+Operations::Call Operations::map_aux(const Step& step, Event& event) {
+  // The control page would be another event's, or out of reach.
+  if (event.output != nullptr || (event.is_mapped() && !event.ring.has_data())) return std::nullopt;
+  const uint64_t page = machine_.page_size;
+  const uint64_t offset =
+      step.offset.value_or(std::max<uint64_t>(event.ring.data_mapping_size() / page, 1));
+  event.ring.claim_aux(step.claimed_offset.value_or(offset) * page,
+                       step.claimed_pages.value_or(*step.pages) * page);
+  Mapping mapping = map_as_asked(step, event.fd.get(), *step.pages * page, offset * page);
+  if (!mapping) return -1;
+  if (!event.ring.has_aux()) event.ring.adopt_aux(std::move(mapping), !step.readonly);
+  return 0;
+}
+
+Operations::Call Operations::unmap(const Step& step, Event& event) {
+  const bool data = step.op == Op::kUnmap;
+  if (!(data ? event.ring.has_data() : event.ring.has_aux())) return std::nullopt;
+  const int result = data ? event.ring.unmap_data() : event.ring.unmap_aux();
+  for (Event& other : events_) {
+    if (other.output == &event && !event.is_mapped()) other.output = nullptr;
+  }
+  return result;
+}
+
+Operations::Call Operations::control(const Step& step, Event& event) {
+  const int fd = event.fd.get();
+  const unsigned long scope = step.whole_group ? PERF_IOC_FLAG_GROUP : 0;
+  uint64_t value = step.value.value_or(0);
+  switch (step.op) {
+    case Op::kEnable:
+      return ioctl(fd, PERF_EVENT_IOC_ENABLE, scope);
+    case Op::kDisable:
+      return ioctl(fd, PERF_EVENT_IOC_DISABLE, scope);
+    case Op::kReset:
+      return ioctl(fd, PERF_EVENT_IOC_RESET, scope);
+    case Op::kRefresh:
+      return ioctl(fd, PERF_EVENT_IOC_REFRESH, value);
+    case Op::kPeriod:
+      return ioctl(fd, PERF_EVENT_IOC_PERIOD, &value);
+    case Op::kPauseOutput:
+      return ioctl(fd, PERF_EVENT_IOC_PAUSE_OUTPUT, value);
+    case Op::kSetFilter:
+      return ioctl(fd, PERF_EVENT_IOC_SET_FILTER, expand_filter(step.filter).c_str());
+    case Op::kSetOutput:
+      return set_output(step, event);
+    default:
+      return ioctl(fd, kUnknownCommand, 0);
+  }
+}
+
+Operations::Call Operations::set_output(const Step& step, Event& event) {
+  const std::optional<int> to = descriptor_for(step.to);
+  if (!to) return std::nullopt;
+  // The kernel compares the whole register with -1.
+  const int result = ioctl(event.fd.get(), PERF_EVENT_IOC_SET_OUTPUT, static_cast<long>(*to));
+  if (result == 0) redirect(event, step.to);
+  return result;
+}
+
+void Operations::redirect(Event& event, const std::string& to) {
+  if (to.empty() || to == kNotAnEvent) {
+    event.output = nullptr;
+    return;
+  }
+  const Event& target = event_named(to);
+  event.output = target.output != nullptr ? target.output : &target;
+}
+
+Operations::Call Operations::work(const Step& order, Outcome& outcome) {
+  const Step* actor = program_.definition_of(order.by);
+  const Step& step = actor != nullptr && actor->busy ? *actor : order;
+  const unsigned function = step.function.value_or(0);
+  if (!models_.take_requests() || (!step.bytes && !step.effects)) {
+    outcome.value = loops_for(step);
+    run_workload(function, outcome.value, workload_data());
+    return 0;
+  }
+  return models_.request(
+      {.entry = workload_entry(function),
+       .data = reinterpret_cast<uint64_t>(workload_data()),
+       .loops = static_cast<uint32_t>(step.bytes ? 0 : step.loops.value_or(kDefaultLoops)),
+       .bytes = static_cast<uint32_t>(step.bytes.value_or(0)),
+       .effects = static_cast<uint32_t>(step.effects.value_or(0))});
+}
+
+uint64_t Operations::loops_for(const Step& step) const {
+  uint64_t loops = step.loops.value_or(kDefaultLoops);
+  uint64_t limit = ~uint64_t{0};
+  uint64_t loops_per_kib = 0;
+  // From the program's text, since busy actors ask while events come and go.
+  for (const Step& other : program_.steps) {
+    const Pmu* pmu = other.op == Op::kOpen ? machine_.find_pmu(other.event.pmu) : nullptr;
+    if (pmu == nullptr) continue;
+    if (pmu->kind == "breakpoint") limit = kMostLoopsUnderBreakpoint;
+    if (pmu->is_trace() && (loops_per_kib == 0 || pmu->loops_per_kib() < loops_per_kib))
+      loops_per_kib = pmu->loops_per_kib();
+  }
+  if (step.bytes && loops_per_kib != 0)
+    loops = std::clamp<uint64_t>(*step.bytes * loops_per_kib / 1024, 1, kSafeLoops);
+  return std::min(loops, limit);
+}
+
+Operations::Event& Operations::event_named(const std::string& name) {
+  return *std::ranges::find(events_, name, &Event::name);
+}
+
+std::optional<int> Operations::descriptor_for(const std::string& name) {
+  if (name.empty()) return -1;
+  if (name == kNotAnEvent) return STDERR_FILENO;
+  const Event& event = event_named(name);
+  if (!event.fd) return std::nullopt;
+  return event.fd.get();
+}
+
+}  // namespace pmucheck::agent

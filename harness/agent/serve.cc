@@ -1,0 +1,130 @@
+#include "agent/serve.h"
+
+#include <linux/capability.h>
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/utsname.h>
+#include <sys/wait.h>
+
+#include <csignal>
+
+#include "agent/executor.h"
+#include "agent/perf_calls.h"
+#include "agent/workload.h"
+#include "base/files.h"
+#include "base/text.h"
+
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
+
+namespace pmucheck::agent {
+namespace {
+
+using protocol::Message;
+
+std::vector<unsigned> usable_cpus() {
+  std::vector<cpu_set_t> sets(16);
+  const size_t size = sets.size() * sizeof(cpu_set_t);
+  sched_getaffinity(0, size, sets.data());
+  std::vector<unsigned> cpus;
+  for (unsigned cpu = 0; cpu < size * 8; ++cpu) {
+    if (CPU_ISSET_S(cpu, size, sets.data())) cpus.push_back(cpu);
+  }
+  return cpus;
+}
+
+// Those of a user namespace count for nothing with perf.
+uint64_t effective_capabilities() {
+  const auto map = read_file("/proc/self/uid_map");
+  if (map && !contains(*map, "4294967295")) return 0;
+  __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};
+  std::array<__user_cap_data_struct, 2> words{};
+  syscall(SYS_capget, &header, words.data());
+  return uint64_t{words[1].effective} << 32 | words[0].effective;
+}
+
+unsigned x86_signature() {
+  unsigned signature = 0;
+#if defined(__x86_64__)
+  unsigned unused = 0;
+  __get_cpuid(1, &signature, &unused, &unused, &unused);
+#endif
+  return signature;
+}
+
+Snapshot describe_machine(const Service& service, const KernelLog& log) {
+  utsname names{};
+  uname(&names);
+  rlimit memlock{};
+  getrlimit(RLIMIT_MEMLOCK, &memlock);
+  const int open_errno = Fd(open_dummy_event()) ? 0 : errno;
+  return {.files = capture_files(""),
+          .architecture = std::string_view(names.machine) == "aarch64" ? "arm64" : names.machine,
+          .kernel = names.release,
+          .page_size = static_cast<uint64_t>(getpagesize()),
+          .usable_cpus = usable_cpus(),
+          .uid = geteuid(),
+          .capabilities = effective_capabilities(),
+          .memlock_limit = memlock.rlim_cur,
+          .open_errno = open_errno,
+          .kernel_log_readable = log.is_readable(),
+          .models_take_requests = path_exists(PMUCHECK_MODEL_DEVICE),
+          .emulated = service.emulated,
+          .tier = service.tier,
+          .x86_signature = x86_signature(),
+          .workload_code = {workload_code().begin(), workload_code().end()}};
+}
+
+std::optional<protocol::Request> receive_request(int input) {
+  Bytes bytes(sizeof(protocol::Header));
+  if (!read_exactly(input, bytes)) return std::nullopt;
+  const auto header = ByteReader(bytes).read<protocol::Header>();
+  if (!header.is_sound() || header.message != Message::kRun) return std::nullopt;
+  bytes.resize(header.size);
+  if (!read_exactly(input, bytes)) return std::nullopt;
+  return wire::decode<protocol::Request>(bytes);
+}
+
+void work(const Service& service, const Machine& machine, KernelLog& log) {
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  std::signal(SIGTRAP, SIG_IGN);  // An event with sigtrap set sends it.
+  Executor executor(machine, log);
+  const auto send_step = [&](const StepResult& step) {
+    write_all(service.output, protocol::frame(Message::kStep, step));
+  };
+  while (const auto request = receive_request(service.input)) {
+    write_all(service.output,
+              protocol::frame(Message::kTranscript, executor.run(*request, send_step)));
+  }
+}
+
+}  // namespace
+
+Status serve(const Service& service) {
+  KernelLog log;
+  const Machine machine(describe_machine(service, log));
+  if (!write_all(service.output, protocol::frame<Snapshot>(Message::kHello, machine))) {
+    return system_error("cannot reach the controller");
+  }
+  for (;;) {
+    const pid_t worker = fork();
+    if (worker < 0) return system_error("cannot start a worker");
+    if (worker == 0) {
+      work(service, machine, log);
+      _exit(0);
+    }
+    int status = 0;
+    waitpid(worker, &status, 0);
+    if (!WIFSIGNALED(status)) return {};
+    const char* signal = sigabbrev_np(WTERMSIG(status));
+    const Transcript last_words{
+        .ending = Ending::kWorkerDied,
+        .reason = signal != nullptr ? fmt::format("SIG{}", signal) : "a signal",
+        .kernel_log = log.new_lines()};
+    write_all(service.output, protocol::frame(Message::kTranscript, last_words));
+  }
+}
+
+}  // namespace pmucheck::agent

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <sys/mman.h>
+
+#include <cerrno>
+#include <utility>
+
+#include "base/bytes.h"
+
+namespace pmucheck {
+
+class Mapping {
+ public:
+  Mapping() = default;
+  // Empty on failure, with errno set.
+  Mapping(size_t size, int protection, int flags, int fd, uint64_t offset = 0) {
+    void* address = mmap(nullptr, size, protection, flags, fd, static_cast<off_t>(offset));
+    if (address != MAP_FAILED) bytes_ = {static_cast<uint8_t*>(address), size};
+  }
+  Mapping(Mapping&& other) noexcept : bytes_(std::exchange(other.bytes_, {})) {}
+  Mapping& operator=(Mapping other) noexcept {
+    std::swap(bytes_, other.bytes_);
+    return *this;
+  }
+  ~Mapping() { unmap(); }
+
+  // As munmap() returns.
+  int unmap() {
+    const std::span<uint8_t> bytes = std::exchange(bytes_, {});
+    return bytes.empty() ? 0 : munmap(bytes.data(), bytes.size());
+  }
+
+  explicit operator bool() const { return !bytes_.empty(); }
+  std::span<uint8_t> bytes() const { return bytes_; }
+  template <typename T>
+  T* as() const {
+    return reinterpret_cast<T*>(bytes_.data());
+  }
+
+ private:
+  std::span<uint8_t> bytes_;
+};
+
+}  // namespace pmucheck

@@ -1,0 +1,242 @@
+#include <algorithm>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "cli/examiner.h"
+#include "cli/targets.h"
+#include "lab/places.h"
+#include "program/admission.h"
+#include "program/resolve.h"
+#include "program/text.h"
+#include "properties/scenario.h"
+#include "report/advice.h"
+#include "report/render.h"
+
+namespace pmucheck::cli {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr uint64_t kDefaultCases = 2000;
+
+Case skipped(std::string name, std::string reason, std::string detail = "") {
+  return {std::move(name), Case::Status::kSkip, std::move(reason), std::move(detail)};
+}
+
+bool is_named(const Pmu& pmu, const std::string& name) {
+  return pmu.name == name || pmu.kind == name;
+}
+
+// One boot's share of a check.
+class Check {
+ public:
+  Check(const CheckOptions& options, Target target, Ledger& ledger)
+      : options_(options), ledger_(ledger), examiner_(std::move(target), ledger) {
+    for (const Pmu* pmu : covered_pmus(machine())) {
+      const auto names_it = [pmu](const std::string& name) { return is_named(*pmu, name); };
+      if (machine().open_errno == 0 &&
+          (options.pmus.empty() || std::ranges::any_of(options.pmus, names_it)))
+        subjects_.push_back(pmu);
+    }
+  }
+
+  Status run(uint64_t first_case, uint64_t cases, std::optional<Seconds> duration) {
+    const Clock::time_point started = Clock::now();
+    report_what_is_missing();
+    if (subjects_.empty()) return {};
+    if (wants("scenarios")) TRY(run_scenarios());
+    if (wants("corpus")) TRY(run_corpus());
+    for (uint64_t done = 0;
+         wants("generated") && done < cases && (!duration || Clock::now() - started < *duration);
+         ++done) {
+      TRY(examiner_.examine(generate(machine(), subjects_, ledger_.outcome.seed, first_case + done),
+                            "generated", false));
+      ++ledger_.outcome.generated_programs;
+      show_progress("generated programs");
+    }
+    return examiner_.audit();
+  }
+
+ private:
+  const Machine& machine() const { return examiner_.machine(); }
+  bool wants(std::string_view source) const {
+    return options_.only.empty() || options_.only == source;
+  }
+  bool is_subject(const Pmu* pmu) const { return std::ranges::count(subjects_, pmu) != 0; }
+
+  bool is_about_a_subject(const Program& program) const {
+    return options_.pmus.empty() || std::ranges::any_of(program.steps, [this](const Step& step) {
+             if (step.op != Op::kOpen) return false;
+             const auto event = resolve_event(step, machine());
+             return event && is_subject(event->pmu);
+           });
+  }
+
+  void show_progress(std::string_view stage) const {
+    logging::progress(fmt::format("{}{}: {} judged, {} findings",
+                                  machine().variant.empty() ? "" : machine().variant + ", ", stage,
+                                  ledger_.outcome.programs, ledger_.outcome.findings.size()));
+  }
+
+  void report_what_is_missing() {
+    std::vector<std::string> wanted = options_.pmus.empty() ? covered_pmu_kinds() : options_.pmus;
+    wanted.insert(wanted.end(), options_.required.begin(), options_.required.end());
+    const std::vector<Advice> restrictions = explain_restrictions(machine());
+    for (const std::string& name : wanted) {
+      const bool is_there = std::ranges::any_of(
+          covered_pmus(machine()), [&](const Pmu* pmu) { return is_named(*pmu, name); });
+      if (is_there && machine().open_errno == 0) {
+        ledger_.add_case({name + ".present"});
+        continue;
+      }
+      Advice advice = is_there ? restrictions.front() : explain_absence(name, machine());
+      if (!is_there && machine().find_pmu(name) != nullptr &&
+          std::ranges::count(covered_pmu_kinds(), machine().find_pmu(name)->kind) == 0) {
+        advice = {name, "pmucheck does not cover it",
+                  "name one of " + join(covered_pmu_kinds(), ", ")};
+      }
+      ledger_.add_case(skipped(name + ".present", advice.reason + "; " + advice.remedy));
+    }
+    for (const Advice& advice : restrictions)
+      ledger_.add_case(skipped(advice.subject, advice.reason + "; " + advice.remedy));
+  }
+
+  Status run_scenarios() {
+    for (const Scenario& scenario : scenarios_for(machine())) {
+      const auto is_its_pmu = [&](const Pmu* pmu) { return pmu->kind == scenario.pmu; };
+      if (std::ranges::none_of(subjects_, is_its_pmu) || !is_about_a_subject(scenario.program))
+        continue;
+      TRY(run_fixed(fmt::format("{}.scenario.{}", scenario.pmu, scenario.name), scenario.program,
+                    scenario.shows));
+      show_progress("scenarios");
+    }
+    return {};
+  }
+
+  Status run_corpus() {
+    for (const Path& file : list_files_below(lab::data_directory() / "corpus/regressions")) {
+      const Program program = TRY(load_program(file));
+      if (is_about_a_subject(program))
+        TRY(run_fixed("corpus." + file.stem().string(), program, {}));
+    }
+    return {};
+  }
+
+  Status run_fixed(const std::string& name, const Program& program, const Scenarios::Shows& shows) {
+    // An explained loss can hide the workload, through nobody's fault.
+    constexpr int kAttempts = 8;
+    if (const auto obstacle = obstacle_to(program, machine())) {
+      ledger_.add_case(skipped(name, *obstacle));
+      return {};
+    }
+    Case item{name};
+    std::string_view unshown;
+    for (int attempt = 0; attempt < kAttempts && item.status == Case::Status::kPass &&
+                          (attempt == 0 || !unshown.empty());
+         ++attempt) {
+      Examined examined = TRY(examiner_.examine({program}, name, true));
+      record(examined.judgement, item);
+      const auto missing = std::ranges::find_if(
+          shows, [&](std::string_view rule) { return !examined.judgement.has_applied(rule); });
+      unshown = missing == shows.end() ? "" : *missing;
+      if (ledger_.is_saving())
+        TRY(ledger_.save(machine().variant.empty() ? name : name + "." + machine().variant,
+                         {machine(), program, std::move(examined.transcript)}));
+    }
+    TRY(run_cut_short(program, item));
+    const bool is_inconclusive = item.status == Case::Status::kPass && !unshown.empty();
+    ledger_.add_case(
+        is_inconclusive
+            ? skipped(name, fmt::format("it ran, but {} could not be judged here", unshown))
+            : item);
+    return {};
+  }
+
+  // Whatever has been set up when a program ends must come apart cleanly.
+  Status run_cut_short(Program program, Case& item) {
+    while (program.steps.size() > 1) {
+      program.steps.pop_back();
+      if (!prefixes_.insert(to_text(program)).second) break;
+      record(TRY(examiner_.examine({program}, item.name + ", cut short", false)).judgement, item);
+    }
+    return {};
+  }
+
+  void record(const Judgement& judgement, Case& item) {
+    if (ledger_.status_of(judgement) <= item.status) return;
+    item.status = ledger_.status_of(judgement);
+    item.detail = judgement.violations.front().signature();
+  }
+
+  const CheckOptions& options_;
+  Ledger& ledger_;
+  Examiner examiner_;
+  std::vector<const Pmu*> subjects_;
+  std::set<std::string> prefixes_;
+};
+
+Status check_pmu_names(const CheckOptions& options, const Outcome& outcome) {
+  for (const auto& names : {options.pmus, options.required}) {
+    for (const std::string& name : names) {
+      if (outcome.backing.contains(name) ||
+          std::ranges::count(covered_pmu_kinds(), kind_of_pmu(name, false)) != 0)
+        continue;
+      return input_error("unknown PMU {}; give a name from 'pmucheck doctor', or one of {}",
+                         excerpt(name), join(covered_pmu_kinds(), ", "));
+    }
+  }
+  return {};
+}
+
+Result<Outcome> check(const CheckOptions& options) {
+  Ledger ledger = TRY(Ledger::open(options));
+  std::optional<Seconds> duration;
+  if (!options.duration.empty()) duration = TRY(parse_duration("--for", options.duration));
+  const uint64_t cases = options.cases.value_or(duration ? uint64_t{1} << 62 : kDefaultCases);
+  const TargetPlan plan = TRY(TargetPlan::make(options.target, ledger.outcome.seed));
+  ledger.outcome.target = plan.label;
+  if (duration) *duration /= plan.boots();
+  for (uint64_t boot = 0, first_case = 0; boot < plan.boots(); ++boot) {
+    const uint64_t share = (cases - first_case) / (plan.boots() - boot);
+    Check check(options, TRY(plan.start(boot)), ledger);
+    TRY(check_pmu_names(options, ledger.outcome));
+    TRY(check.run(std::exchange(first_case, first_case + share), share, duration));
+  }
+  for (Case& item : ledger.outcome.cases) {
+    const auto requires_it = [&](const std::string& name) {
+      return item.name == name + ".present";
+    };
+    if (item.status == Case::Status::kSkip && std::ranges::any_of(options.required, requires_it))
+      item.status = Case::Status::kFail;
+  }
+  return ledger.close(ledger.outcome.generated_programs >= kDefaultCases);
+}
+
+}  // namespace
+
+Result<int> run_check(const CheckOptions& options) {
+  return publish(TRY(check(options)));
+}
+
+Result<int> run_default() {
+  CheckOptions options;
+  std::vector<Outcome> outcomes = {TRY(check(options))};
+  if (output_is_terminal()) TRY(print(to_summary(outcomes[0])));
+  const auto traced = [](const auto& test) {
+    return std::ranges::count(trace_pmu_kinds(), test.first.first) != 0;
+  };
+  if (std::ranges::none_of(outcomes[0].tests, traced)) {
+    options.target.lab = lab::native_architecture().name;
+    logging::info("this machine has no usable trace PMU, so the {} lab is next",
+                  options.target.lab);
+    auto in_lab = check(options);
+    if (!in_lab && !output_is_terminal()) TRY(print(to_ktap(outcomes)));
+    outcomes.push_back(TRY(std::move(in_lab)));
+    if (output_is_terminal()) TRY(print(to_summary(outcomes[1])));
+  }
+  if (!output_is_terminal()) TRY(print(to_ktap(outcomes)));
+  const bool found = std::ranges::count(outcomes, kNewFinding, &Outcome::exit_status) != 0;
+  return static_cast<int>(found ? kNewFinding : outcomes.back().exit_status());
+}
+
+}  // namespace pmucheck::cli

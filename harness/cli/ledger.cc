@@ -1,0 +1,184 @@
+#include "cli/ledger.h"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <random>
+
+#include "base/fd.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "lab/places.h"
+#include "program/admission.h"
+#include "program/text.h"
+#include "report/render.h"
+
+namespace pmucheck::cli {
+namespace {
+
+bool matches(const std::string& glob, std::string_view rule) {
+  return fnmatch(glob.c_str(), std::string(rule).c_str(), 0) == 0;
+}
+
+std::string backing_of(const Violation& violation, const Machine& machine) {
+  if (const Pmu* pmu = machine.find_pmu(violation.pmu)) return pmu->backing;
+  return machine.emulated ? "model" : "software";
+}
+
+std::string file_name_for(std::string name) {
+  std::ranges::replace_if(
+      name,
+      [](unsigned char letter) {
+        return std::isalnum(letter) == 0 &&
+               !contains("._-", std::string(1, static_cast<char>(letter)));
+      },
+      '_');
+  return name;
+}
+
+}  // namespace
+
+Result<Ledger> Ledger::open(const RunOptions& options) {
+  for (const std::string& glob : options.rules) {
+    if (std::ranges::none_of(all_rules(),
+                             [&](const Rule* rule) { return matches(glob, rule->id); })) {
+      return input_error("--rule {} matches no rule; 'pmucheck rules' lists them", excerpt(glob));
+    }
+  }
+  if (!options.json.empty() &&
+      (names_directory(options.json) ||
+       !names_directory(std::filesystem::absolute(options.json).parent_path()))) {
+    return input_error("--json: cannot write a file at {}", options.json);
+  }
+  if (const Status made = options.save.empty() ? Status() : make_directories(options.save); !made)
+    return as_input_error(made.error());
+  Ledger ledger;
+  ledger.options_ = &options;
+  ledger.known_ =
+      TRY(load_known(options.known.value_or(lab::data_directory() / "corpus/known.json")));
+  ledger.outcome.seed = options.seed.value_or(std::random_device()() % 1'000'000'000);
+  return ledger;
+}
+
+bool Ledger::selects(std::string_view rule) const {
+  return options_->rules.empty() ||
+         std::ranges::any_of(options_->rules,
+                             [rule](const std::string& glob) { return matches(glob, rule); });
+}
+
+void Ledger::meet(const Machine& machine) {
+  if (outcome.kernel.empty()) started_ = std::chrono::steady_clock::now();
+  outcome.kernel = machine.kernel;
+  outcome.architecture = machine.architecture;
+  for (const Pmu& pmu : machine.pmus) outcome.backing[pmu.name] = pmu.backing;
+  for (const Rule* rule : all_rules()) {
+    if (selects(rule->id) && rule->can_apply_to(machine))
+      outcome.rules.try_emplace(std::string(rule->id));
+  }
+}
+
+Judgement Ledger::judge(const Machine& machine, const Program& program,
+                        const Transcript& transcript) const {
+  Judgement judgement = pmucheck::judge(machine, program, transcript);
+  std::erase_if(judgement.violations,
+                [this](const Violation& violation) { return !selects(violation.rule); });
+  return judgement;
+}
+
+void Ledger::count(const Program& program, const Judgement& judgement) {
+  ++outcome.programs;
+  const uint64_t identity = digest(as_bytes(to_text(program)));
+  distinct_.insert(identity);
+  if (judgement.aux_head_moved) distinct_moving_.insert(identity);
+  const Rule* last = nullptr;
+  for (const auto& [rule, pmu] : judgement.applied) {
+    if (!selects(rule->id)) continue;
+    const std::string id(rule->id);
+    ++outcome.tests[{pmu, id}].applied;
+    if (std::exchange(last, rule) == rule) continue;
+    ++outcome.rules[id].applied;
+    if (std::ranges::count(judgement.violations, id, &Violation::rule) != 0)
+      ++outcome.rules[id].violated;
+  }
+}
+
+Finding* Ledger::note(const Violation& violation, const Program& program, const Machine& machine,
+                      const std::string& origin) {
+  if (Finding* earlier = outcome.find(violation.signature())) {
+    ++earlier->count;
+    return nullptr;
+  }
+  Finding& finding = outcome.findings.emplace_back(
+      Finding{violation, program, origin, machine.variant, backing_of(violation, machine)});
+  for (const KnownFinding& entry : known_) {
+    if (entry.signature == violation.signature() && entry.applies_to(machine.kernel))
+      finding.known_as = entry.note;
+  }
+  return &finding;
+}
+
+Case::Status Ledger::status_of(const Judgement& judgement) {
+  Case::Status status = Case::Status::kPass;
+  for (const Violation& violation : judgement.violations) {
+    status = std::max(status, outcome.find(violation.signature())->known_as ? Case::Status::kKnown
+                                                                            : Case::Status::kFail);
+  }
+  return status;
+}
+
+void Ledger::add_case(Case item) {
+  const auto earlier = std::ranges::find(outcome.cases, item.name, &Case::name);
+  if (earlier == outcome.cases.end()) return outcome.cases.push_back(std::move(item));
+  if (item.status != Case::Status::kSkip &&
+      (earlier->status == Case::Status::kSkip || item.status > earlier->status))
+    *earlier = std::move(item);
+}
+
+Status Ledger::save(const std::string& name, Recording recording) const {
+  if (!is_saving()) return {};
+  if (watches_others(recording.program) && !recording.machine.emulated && !options_->save_all_data)
+    redact(recording.transcript);
+  const Path stem = Path(options_->save) / file_name_for(name);
+  TRY(write_file(stem.string() + std::string(kProgramSuffix), to_text(recording.program)));
+  return save_recording(stem.string() + std::string(kRecordingSuffix), recording);
+}
+
+Result<Outcome> Ledger::close(bool looked_widely) {
+  logging::end_progress();
+  if (!outcome.kernel.empty())
+    outcome.seconds =
+        std::chrono::duration<double>(std::chrono::steady_clock::now() - started_).count();
+  outcome.distinct_programs = distinct_.size();
+  outcome.distinct_moving_aux_head = distinct_moving_.size();
+  for (const KnownFinding& entry : known_) {
+    const std::vector<std::string_view> parts = split(entry.signature, ':');
+    const bool was_tested = outcome.tests.contains({std::string(parts[2]), std::string(parts[0])});
+    if (looked_widely && was_tested && entry.applies_to(outcome.kernel) &&
+        outcome.find(entry.signature) == nullptr)
+      outcome.stale_known.push_back(entry.signature);
+  }
+  if (options_->json.empty()) return std::move(outcome);
+  if (const Status written = write_file(options_->json, to_json(outcome)); !written) {
+    TRY(publish(outcome));  // The run's result must not be lost with the file.
+    return written.error();
+  }
+  return std::move(outcome);
+}
+
+bool output_is_terminal() {
+  return isatty(STDOUT_FILENO) != 0;
+}
+
+Status print(std::string_view text) {
+  logging::end_progress();
+  // A reader that has seen enough, such as head, is no failure.
+  if (write_all(STDOUT_FILENO, as_bytes(text)) || errno == EPIPE) return {};
+  return system_error("cannot write to standard output");
+}
+
+Result<int> publish(const Outcome& outcome) {
+  TRY(print(output_is_terminal() ? to_summary(outcome) : to_ktap({&outcome, 1})));
+  return static_cast<int>(outcome.exit_status());
+}
+
+}  // namespace pmucheck::cli

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <chrono>
+#include <unordered_set>
+
+#include "cli/options.h"
+#include "properties/judge.h"
+#include "report/known.h"
+#include "report/outcome.h"
+#include "transcript/recording.h"
+
+namespace pmucheck::cli {
+
+// Turns judged programs into an Outcome, for `check` and `replay` alike.
+class Ledger {
+ public:
+  // Checks the options, so that a mistake is reported before anything is built or run.
+  static Result<Ledger> open(const RunOptions& options);
+
+  void meet(const Machine& machine);
+  // By the rules that the options select.
+  Judgement judge(const Machine& machine, const Program& program,
+                  const Transcript& transcript) const;
+  void count(const Program& program, const Judgement& judgement);
+  // Gives the finding if its signature is new, and otherwise counts it.
+  Finding* note(const Violation& violation, const Program& program, const Machine& machine,
+                const std::string& origin);
+  Case::Status status_of(const Judgement& judgement);
+  // Several boots may report one case: the worst result stands, and a skip only if all skipped.
+  void add_case(Case item);
+
+  // Into the --save directory, if there is one.
+  Status save(const std::string& name, Recording recording) const;
+  bool is_saving() const { return !options_->save.empty(); }
+
+  // `looked_widely` says that a known finding which was not seen is worth a remark.
+  Result<Outcome> close(bool looked_widely);
+
+  Outcome outcome;
+
+ private:
+  bool selects(std::string_view rule) const;
+
+  const RunOptions* options_ = nullptr;
+  std::vector<KnownFinding> known_;
+  std::unordered_set<uint64_t> distinct_;
+  std::unordered_set<uint64_t> distinct_moving_;
+  std::chrono::steady_clock::time_point started_;
+};
+
+bool output_is_terminal();
+// Fails if standard output cannot take it.
+Status print(std::string_view text);
+// A summary on a terminal, and KTAP elsewhere. Gives the exit status.
+Result<int> publish(const Outcome& outcome);
+
+}  // namespace pmucheck::cli

@@ -1,0 +1,81 @@
+#include <nlohmann/json.hpp>
+
+#include "base/text.h"
+#include "cli/ledger.h"
+
+namespace pmucheck::cli {
+namespace {
+
+std::string needs_of(const Rule& rule) {
+  if (!rule.pmu.empty()) return std::string(rule.pmu);
+  constexpr const char* kNeeds[] = {"any PMU", "a trace PMU", "a trace PMU and a core PMU",
+                                    "a model's truth"};
+  return kNeeds[static_cast<size_t>(rule.needs)];
+}
+
+// Lines after the first are indented to the label's end.
+std::string paragraph(std::string_view label, std::string_view text) {
+  constexpr size_t kWidth = 100;
+  std::string wrapped;
+  std::string line(label);
+  for (const std::string_view word : split(text, ' ')) {
+    if (line.size() + word.size() >= kWidth)
+      wrapped += std::exchange(line, std::string(label.size(), ' ')) + "\n";
+    line.append(" ").append(word);
+  }
+  return wrapped + line + "\n";
+}
+
+std::string catalogue() {
+  std::string text =
+      "# Rules\n\nMade by `pmucheck rules --markdown`. `pmucheck explain RULE` prints one "
+      "entry.\n\n"
+      "A rule about a call demands an exact errno only if the call has one defect. With several, "
+      "any\none's errno will do.\n";
+  for (const Rule* rule : all_rules()) {
+    text +=
+        fmt::format("\n### {}\n\n", rule->id) + paragraph("-", rule->statement) +
+        paragraph("-", fmt::format("Exceptions: {}", rule->exceptions)) +
+        paragraph("-", fmt::format("Needs {}. Kernel source: {}.", needs_of(*rule), rule->source));
+  }
+  return text;
+}
+
+Status write_json(const std::string& path, std::span<const Rule* const> rules) {
+  nlohmann::ordered_json json = {{"version", 1}};
+  for (const Rule* rule : rules) {
+    json["rules"].push_back({{"id", rule->id},
+                             {"statement", rule->statement},
+                             {"exceptions", rule->exceptions},
+                             {"source", rule->source},
+                             {"needs", needs_of(*rule)}});
+  }
+  return path.empty() ? Status() : write_file(path, json.dump(2) + "\n");
+}
+
+}  // namespace
+
+Result<int> run_rules(const RulesOptions& options) {
+  std::string list;
+  for (const Rule* rule : all_rules())
+    list += paragraph(fmt::format("{:<26}", rule->id), rule->statement);
+  TRY(print(options.markdown ? catalogue() : list));
+  TRY(write_json(options.json, all_rules()));
+  return kClean;
+}
+
+Result<int> run_explain(const RulesOptions& options) {
+  const Rule* rule = find_rule(cut(options.rule, ':').first);
+  // A KTAP name has the PMU in front.
+  if (rule == nullptr) rule = find_rule(cut(options.rule, '.').second);
+  if (rule == nullptr)
+    return input_error("there is no rule {}; 'pmucheck rules' lists them", excerpt(options.rule));
+  TRY(print(fmt::format("{}\n", rule->id) + paragraph("  Statement: ", rule->statement) +
+            paragraph("  Exceptions:", rule->exceptions) +
+            paragraph("  Needs:     ", needs_of(*rule)) +
+            paragraph("  Source:    ", rule->source)));
+  TRY(write_json(options.json, {&rule, 1}));
+  return kClean;
+}
+
+}  // namespace pmucheck::cli

@@ -1,0 +1,68 @@
+#include "cli/targets.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include "base/text.h"
+#include "lab/build.h"
+
+namespace pmucheck::cli {
+namespace {
+
+Status check_variant(const lab::Architecture& architecture, const std::string& variant) {
+  if (variant.empty() || std::ranges::count(architecture.variants, variant) != 0) return {};
+  return input_error("the {} lab has no variant {}; it has {}", architecture.name, excerpt(variant),
+                     join(architecture.variants, " and "));
+}
+
+Result<lab::Lab> find_lab(const TargetOptions& options) {
+  const lab::Architecture* named = lab::find_architecture(options.lab);
+  if (named == nullptr) return lab::Lab::load(options.lab);
+  TRY(check_variant(*named, options.variant));  // Before minutes of building.
+  return lab::build({.architecture = named});
+}
+
+}  // namespace
+
+Result<Seconds> parse_duration(std::string_view option, std::string_view text) {
+  constexpr std::pair<std::string_view, double> kUnits[] = {{"", 1},   {"ms", 0.001}, {"s", 1},
+                                                            {"m", 60}, {"h", 3600},   {"d", 86400}};
+  constexpr double kLongest = 366 * 86400;
+  double amount = 0;
+  const char* end =
+      std::from_chars(text.data(), text.data() + text.size(), amount, std::chars_format::fixed).ptr;
+  for (const auto& [unit, seconds] : kUnits) {
+    if (text.substr(end - text.data()) == unit && amount > 0 && amount * seconds <= kLongest)
+      return Seconds(amount * seconds);
+  }
+  return input_error("{}: {} is not a time of up to a year, such as 90s, 5m or 2h", option,
+                     excerpt(text));
+}
+
+Result<TargetPlan> TargetPlan::make(const TargetOptions& options, uint64_t seed) {
+  TargetPlan plan{.label = "host", .patience = TRY(parse_duration("--timeout", options.timeout))};
+  if (options.system_wide) plan.tier = Tier::kSystem;
+  if (options.disposable) plan.tier = Tier::kDisruptive;
+  if (!options.kernel.empty()) {
+    plan.label = "guest " + options.kernel;
+    plan.guests.push_back({TRY(lab::architecture_of_image(options.kernel)), options.kernel});
+  } else if (!options.lab.empty()) {
+    const lab::Lab lab = TRY(find_lab(options));
+    TRY(check_variant(*lab.architecture, options.variant));
+    plan.label = fmt::format("lab {} ({}{})", options.lab, lab.profile,
+                             options.free_running ? ", free-running" : "");
+    for (const std::string& variant : lab.architecture->variants) {
+      if (options.variant.empty() || options.variant == variant)
+        plan.guests.push_back(
+            {lab.architecture, lab.kernel(), variant, options.free_running, seed});
+    }
+  }
+  return plan;
+}
+
+Result<Target> TargetPlan::start(size_t boot) const {
+  if (guests.empty()) return Target::start(local_launcher(tier), patience);
+  return Target::start(TRY(guest_launcher(guests[boot])), patience);
+}
+
+}  // namespace pmucheck::cli

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "cli/options.h"
+#include "target/target.h"
+
+namespace pmucheck::cli {
+
+// The target that the options name. A lab is one kernel, booted in each of its variants.
+struct TargetPlan {
+  std::string label;
+  std::vector<Guest> guests;  // Empty for this machine.
+  Tier tier = Tier::kSafe;
+  Seconds patience{};
+
+  // Builds a default lab if it has to.
+  static Result<TargetPlan> make(const TargetOptions& options, uint64_t seed);
+  size_t boots() const { return std::max<size_t>(guests.size(), 1); }
+  Result<Target> start(size_t boot) const;
+};
+
+// "90", "90s", "5m", "1.5h", "500ms" or "2d".
+Result<Seconds> parse_duration(std::string_view option, std::string_view text);
+
+}  // namespace pmucheck::cli

@@ -1,0 +1,228 @@
+#include "lab/build.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include <algorithm>
+#include <chrono>
+#include <thread>
+
+#include "base/log.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "lab/overlay.h"
+#include "lab/places.h"
+
+namespace pmucheck::lab {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kDebianSource = "/usr/src/linux-source-6.12.tar.xz";
+// Inside the overlay, so that Kbuild's paths are relative and a compiler cache can work.
+constexpr const char* kBuildDirectory = "build";
+
+std::string short_digest(std::string_view text) {
+  return fmt::format("{:012x}", digest(as_bytes(text)) >> 16);
+}
+
+// Held until the descriptor closes.
+Result<Fd> lock(const Path& path) {
+  TRY(make_directories(path.parent_path()));
+  Fd file(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666));
+  if (!file) return system_error("cannot create " + path.string());
+  if (flock(file.get(), LOCK_EX | LOCK_NB) == 0) return file;
+  logging::info("waiting for another pmucheck, which holds {}", path.string());
+  if (flock(file.get(), LOCK_EX) != 0) return system_error("cannot lock " + path.string());
+  return file;
+}
+
+// Named after the archive's size and time, so that an upgraded package gives a new tree.
+Result<Path> debian_source_directory() {
+  if (!path_exists(kDebianSource)) {
+    return tool_error("{} is missing; install linux-source-6.12, or give --source", kDebianSource);
+  }
+  const std::string identity =
+      fmt::format("{} {}", fs::file_size(kDebianSource),
+                  fs::last_write_time(kDebianSource).time_since_epoch().count());
+  return cache_directory() / "sources" / ("linux-6.12-" + short_digest(identity));
+}
+
+Status unpack_debian_source(const Path& directory) {
+  const Fd held = TRY(lock(directory.string() + ".lock"));
+  if (path_exists(directory)) return {};
+  logging::info("unpacking {}", kDebianSource);
+  const Path draft = directory.string() + ".part";
+  fs::remove_all(draft);
+  TRY(make_directories(draft));
+  TRY(output_of({{"tar", "-I", "xz -T0", "-xf", kDebianSource, "--strip-components=1",
+                  "--no-same-owner", "-C", draft}}));
+  fs::rename(draft, directory);
+  return {};
+}
+
+Result<Path> user_source_directory(const Path& source) {
+  if (!path_exists(source / "kernel/events/core.c") ||
+      !path_exists(source / "scripts/Makefile.lib")) {
+    return input_error("{} is not a Linux source tree", source.string());
+  }
+  return fs::canonical(source);
+}
+
+Result<std::string> wanted_configuration(const Recipe& recipe) {
+  std::vector<std::string> fragments = {"common", recipe.architecture->name};
+  if (recipe.profile == "debug") fragments.emplace_back("debug");
+  if (recipe.large_pages) fragments.emplace_back("pages-64k");
+  std::string text;
+  for (const std::string& name : fragments)
+    text += TRY(read_file(data_directory() / "harness/lab/config" / (name + ".config")));
+  return text;
+}
+
+Result<Changes> model_files() {
+  const Path directory = data_directory() / "harness/lab/models";
+  Changes files;
+  for (const Path& file : list_files_below(directory)) {
+    files["drivers/pmucheck" / file.lexically_relative(directory)] = TRY(read_file(file));
+  }
+  return files;
+}
+
+class KernelBuild {
+ public:
+  KernelBuild(const Recipe& recipe, Path overlay)
+      : recipe_(recipe), overlay_(std::move(overlay)), objects_(overlay_ / kBuildDirectory) {}
+
+  Status prepare_tree(const Path& source, Changes models) const {
+    Changes changes =
+        TRY(changes_from_patches(source, recipe_.patches, overlay_.string() + ".patching"));
+    changes.merge(models);
+    // The one edit to the kernel: Kbuild reads this file in every directory.
+    constexpr const char* kHook = "scripts/Makefile.lib";
+    if (!changes[kHook]) changes[kHook] = TRY(read_file(source / kHook));
+    changes[kHook]->insert(0, "include $(srctree)/drivers/pmucheck/hooks.mk\n");
+    return update_overlay(overlay_, source, changes, kBuildDirectory);
+  }
+
+  // Every time, since a patch or a new commit may change what Kconfig makes of it.
+  Status configure(const std::string& wanted) const {
+    TRY(make_directories(objects_));
+    TRY(write_file(objects_ / "wanted.config", wanted));
+    TRY(make({"KCONFIG_ALLCONFIG=wanted.config", "allnoconfig"}));
+    const std::string granted = TRY(read_file(objects_ / ".config"));
+    for (const std::string_view line : split(wanted, '\n')) {
+      if (line.starts_with("CONFIG_") && !contains(granted, fmt::format("\n{}\n", line))) {
+        logging::info("this kernel does not offer {}", line);
+      }
+    }
+    return {};
+  }
+
+  Status compile() const { return make({Path(recipe_.architecture->image).filename()}); }
+  Path image() const { return objects_ / recipe_.architecture->image; }
+
+ private:
+  Status make(const std::vector<std::string>& goals) const {
+    const Architecture& architecture = *recipe_.architecture;
+    Command command{
+        .arguments = {"make",
+                      fmt::format("-j{}", std::max(1U, std::thread::hardware_concurrency())),
+                      fmt::format("O={}", kBuildDirectory), "ARCH=" + architecture.name,
+                      "CROSS_COMPILE=" +
+                          (architecture.is_native() ? "" : architecture.compiler_prefix)},
+        // Fixed, or every build would differ from the last and be linked again.
+        .environment = {"KBUILD_BUILD_TIMESTAMP=@0", "KBUILD_BUILD_USER=pmucheck",
+                        "KBUILD_BUILD_HOST=lab", "LC_ALL=C", "MAKEFLAGS="},
+        .directory = overlay_};
+    command.arguments.insert(command.arguments.end(), goals.begin(), goals.end());
+    size_t compiled = 0;
+    const Finished finished = TRY(run_to_end(command, [&](std::string_view line) {
+      if (!line.starts_with("  CC ")) return;
+      logging::progress(fmt::format("{} lab: {} files compiled, now {}", architecture.name,
+                                    ++compiled, trim(line.substr(4))));
+    }));
+    logging::end_progress();
+    return finished.status == 0 ? Status() : failure(finished.output);
+  }
+
+  Status failure(const std::string& output) const {
+    constexpr size_t kMostLines = 25;
+    const Path log = overlay_.string() + ".log";
+    TRY(write_file(log, output));
+    std::vector<std::string> complaints;
+    for (const std::string_view line : split(output, '\n')) {
+      const bool is_progress =
+          line.size() > 2 && line.starts_with("  ") && std::isupper(line[2]) != 0;
+      if (!is_progress && !line.empty() && complaints.size() < kMostLines)
+        complaints.emplace_back(line);
+    }
+    Error error = tool_error("the kernel does not build; the whole log is {}\n{}", log.string(),
+                             join(complaints, "\n"));
+    return recipe_.patches.empty() && recipe_.source.empty() ? error : as_input_error(error);
+  }
+
+  const Recipe& recipe_;
+  Path overlay_;
+  Path objects_;
+};
+
+Result<Lab> build_or_reuse(const Recipe& recipe) {
+  const Architecture& architecture = *recipe.architecture;
+  if (recipe.large_pages && architecture.name != "arm64")
+    return input_error("only the arm64 lab has 64 KiB pages");
+  const Path source =
+      TRY(recipe.source.empty() ? debian_source_directory() : user_source_directory(recipe.source));
+  const std::string configuration = TRY(wanted_configuration(recipe));
+  Changes models = TRY(model_files());
+  std::string patches;
+  for (const Path& patch : recipe.patches) {
+    const auto text = read_file(patch, 64 << 20);
+    if (!text) return as_input_error(text.error());
+    patches += *text;
+  }
+  std::string inputs = source.string() + configuration + patches;
+  for (const auto& [name, content] : models) inputs += name + *content;
+
+  const std::string name =
+      fmt::format("{}-{}{}-{}", architecture.name, recipe.profile, recipe.large_pages ? "-64k" : "",
+                  short_digest(source.string()));
+  const Path cached = cache_directory() / "labs" /
+                      (recipe.patches.empty() ? name : name + "-" + short_digest(patches));
+  const Lab lab{recipe.out.empty() ? cached : recipe.out, &architecture, recipe.profile,
+                short_digest(inputs)};
+  // A user's tree may have changed in ways that only make can tell.
+  const auto is_current = [&] {
+    const auto old = Lab::load(lab.directory);
+    return recipe.source.empty() && old && old->inputs == lab.inputs;
+  };
+  if (is_current()) return lab;
+
+  TRY(make_directories(lab.directory));
+  const Path overlay = cache_directory() / "builds" / name;
+  const Fd held = TRY(lock(overlay.string() + ".lock"));
+  if (is_current()) return lab;
+  if (recipe.source.empty()) TRY(unpack_debian_source(source));
+  const auto started = std::chrono::steady_clock::now();
+  const KernelBuild kernel(recipe, overlay);
+  logging::info("{} the {} {} lab",
+                path_exists(kernel.image()) ? "updating" : "building (some minutes, once)",
+                architecture.name, recipe.profile);
+  TRY(kernel.prepare_tree(source, std::move(models)));
+  TRY(kernel.configure(configuration));
+  TRY(kernel.compile());
+  TRY(write_file(lab.kernel(), TRY(read_file(kernel.image()))));
+  TRY(lab.save_description());
+  logging::info("built the lab in {} s",
+                (std::chrono::steady_clock::now() - started) / std::chrono::seconds(1));
+  return lab;
+}
+
+}  // namespace
+
+Result<Lab> build(const Recipe& recipe) try {
+  return build_or_reuse(recipe);
+} catch (const fs::filesystem_error& error) {
+  return tool_error("{}", error.what());
+}
+
+}  // namespace pmucheck::lab

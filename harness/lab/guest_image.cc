@@ -1,0 +1,102 @@
+#include "lab/guest_image.h"
+
+#include <sys/stat.h>
+
+#include "base/process.h"
+#include "lab/places.h"
+#include "transcript/protocol.h"
+
+namespace pmucheck::lab {
+namespace {
+
+namespace fs = std::filesystem;
+
+// The "newc" format, written here because the cpio program cannot add a device node without root.
+class Archive {
+ public:
+  void add(std::string_view name, unsigned mode, std::string_view content = {}, unsigned major = 0,
+           unsigned minor = 0) {
+    bytes += "070701";
+    for (const size_t field : std::initializer_list<size_t>{
+             ++inode_, mode, 0, 0, 1, 0, content.size(), 0, 0, major, minor, name.size() + 1, 0}) {
+      bytes += fmt::format("{:08x}", field);
+    }
+    bytes.append(name).push_back('\0');
+    align();
+    bytes.append(content);
+    align();
+  }
+
+  Status add_tree(const Path& root, const Path& directory) {
+    for (const Path& path : list_directory(directory)) {
+      const std::string name = path.lexically_relative(root);
+      std::error_code ignored;
+      const fs::file_status status = fs::symlink_status(path, ignored);
+      const auto permissions = static_cast<unsigned>(status.permissions());
+      if (fs::is_symlink(status)) {
+        add(name, S_IFLNK | permissions, fs::read_symlink(path, ignored).string());
+      } else if (fs::is_directory(status)) {
+        add(name, S_IFDIR | permissions);
+        TRY(add_tree(root, path));
+      } else if (fs::is_regular_file(status)) {
+        add(name, S_IFREG | permissions, TRY(read_file(path)));
+      }
+    }
+    return {};
+  }
+
+  std::string bytes;
+
+ private:
+  void align() { bytes.resize((bytes.size() + 3) / 4 * 4); }
+
+  size_t inode_ = 0;
+};
+
+// Runs a program that reads one file and writes another, both kept in memory.
+Result<std::string> convert(
+    std::string_view input,
+    const std::function<std::vector<std::string>(std::string, std::string)>& arguments) {
+  const Fd from = TRY(make_memory_file(input));
+  const Fd to = TRY(make_memory_file(""));
+  TRY(output_of(
+      {.arguments = arguments(path_of(from), path_of(to)), .inherited = {from.get(), to.get()}}));
+  return read_file(path_of(to));
+}
+
+}  // namespace
+
+Result<std::string> make_initramfs(const Architecture& architecture, const Path& files,
+                                   const std::vector<std::string>& command) {
+  Archive archive;
+  if (!files.empty()) TRY(archive.add_tree(files, files));
+  archive.add("dev", S_IFDIR | 0755);
+  archive.add("dev/console", S_IFCHR | 0600, {}, 5, 1);
+  archive.add(protocol::kGuestAgent + 1, S_IFREG | 0755,
+              TRY(read_file(TRY(agent_for(architecture)))));
+  std::string arguments;
+  for (const std::string& word : command) arguments.append(word).push_back('\0');
+  if (!command.empty()) archive.add(protocol::kGuestCommand + 1, S_IFREG | 0644, arguments);
+  archive.add("TRAILER!!!", 0);
+  return std::move(archive.bytes);
+}
+
+Result<std::string> make_device_tree(const Architecture& architecture, const std::string& variant,
+                                     std::vector<std::string> machine_arguments) {
+  using Arguments = std::vector<std::string>;
+  const Path boards = data_directory() / "harness/lab/boards";
+  const std::string dumped =
+      TRY(convert("", [&](const std::string& /*from*/, const std::string& to) {
+        machine_arguments.insert(machine_arguments.end(), {"-machine", "dumpdtb=" + to});
+        return machine_arguments;
+      }));
+  std::string text = TRY(convert(dumped, [](const std::string& from, const std::string& to) {
+    return Arguments{"dtc", "-q", "-I", "dtb", "-O", "dts", "-o", to, from};
+  }));
+  text += TRY(read_file(boards / fmt::format("{}-{}.dtsi", architecture.name, variant)));
+  return convert(text, [&](const std::string& from, const std::string& to) {
+    return Arguments{"dtc", "-q", "-I", "dts", "-O", "dtb", "-i", boards, "-o", to, from};
+  });
+}
+
+}  // namespace pmucheck::lab

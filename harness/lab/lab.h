@@ -1,0 +1,19 @@
+#pragma once
+
+#include "lab/architecture.h"
+
+namespace pmucheck::lab {
+
+// A built lab: a directory with a kernel image and lab.json.
+struct Lab {
+  Path directory;
+  const Architecture* architecture = nullptr;
+  std::string profile;
+  std::string inputs;  // A digest of the configuration, models and patches that it was built from.
+
+  static Result<Lab> load(const Path& directory);
+  Status save_description() const;
+  Path kernel() const { return directory / "kernel"; }
+};
+
+}  // namespace pmucheck::lab

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/files.h"
+
+namespace pmucheck::lab {
+
+// New contents by relative path. Nothing stands for a deleted file.
+using Changes = std::map<std::string, std::optional<std::string>>;
+
+// What `patches` do to `source`, worked out in `scratch`. Blames the input if one does not apply.
+Result<Changes> changes_from_patches(const Path& source, const std::vector<Path>& patches,
+                                     const Path& scratch);
+
+// Makes `overlay` read as `source` with `changes`, and never writes to `source`. Unchanged files
+// are links. A file whose content differs from the last call's gets a new time, so make rebuilds
+// just what depends on it, headers and Makefiles included. The directory `keep` in it is left
+// alone.
+Status update_overlay(const Path& overlay, const Path& source, const Changes& changes,
+                      const std::string& keep);
+
+}  // namespace pmucheck::lab

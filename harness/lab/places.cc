@@ -1,0 +1,36 @@
+#include "lab/places.h"
+
+namespace pmucheck::lab {
+namespace {
+
+Path from_environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+}  // namespace
+
+Path data_directory() {
+  return PMUCHECK_SOURCE_DIRECTORY;
+}
+
+Path cache_directory() {
+  Path chosen = from_environment("PMUCHECK_CACHE");
+  if (chosen.empty()) {
+    const Path base = from_environment("XDG_CACHE_HOME");
+    chosen = (base.empty() ? from_environment("HOME") / ".cache" : base) / "pmucheck";
+  }
+  return std::filesystem::absolute(chosen);
+}
+
+Result<Path> agent_for(const Architecture& architecture) {
+  std::error_code ignored;
+  const Path directory = std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path();
+  Path agent = directory / (architecture.is_native() ? "pmucheck-agent"
+                                                     : "pmucheck-agent-" + architecture.name);
+  if (path_exists(agent)) return agent;
+  return tool_error("{} is missing; scripts/build makes it, given the {}g++ compiler",
+                    agent.string(), architecture.compiler_prefix);
+}
+
+}  // namespace pmucheck::lab

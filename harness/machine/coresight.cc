@@ -1,0 +1,101 @@
+#include "machine/coresight.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/text.h"
+
+namespace pmucheck {
+namespace {
+
+std::string attribute(const std::string& device, std::string_view name) {
+  return fmt::format("{}/{}/{}", kCoreSightDirectory, device, name);
+}
+
+struct Walk {
+  const Snapshot& snapshot;
+  const std::vector<std::string>& devices;
+  std::set<std::string>& oddities;
+  std::vector<std::string> sinks;
+  std::set<std::string> visited;
+  std::set<std::string> on_path;
+
+  void from(const std::string& device) {
+    visited.insert(device);
+    on_path.insert(device);
+    // A TPIU sends trace off the chip, where perf cannot follow.
+    if (snapshot.files.contains(attribute(device, "enable_sink")) && !device.starts_with("tpiu")) {
+      sinks.push_back(device);
+    }
+    for (const std::string& link : snapshot.children(attribute(device, "connections"))) {
+      if (!link.starts_with("out:")) continue;
+      const std::string next(snapshot.file(attribute(device, "connections/" + link)));
+      if (!std::ranges::binary_search(devices, next)) {
+        oddities.insert(fmt::format("{} {} leads to {}, which does not exist", device, link, next));
+      } else if (on_path.contains(next)) {
+        oddities.insert(fmt::format("{} {} leads back to {}", device, link, next));
+      } else if (!visited.contains(next)) {
+        from(next);
+      }
+    }
+    on_path.erase(device);
+  }
+};
+
+std::map<std::string, uint64_t> id_registers_of(const Snapshot& snapshot,
+                                                const std::string& device) {
+  std::map<std::string, uint64_t> registers;
+  for (const std::string directory : {"trcidr", "mgmt"}) {
+    for (const std::string& name : snapshot.children(attribute(device, directory))) {
+      const auto value =
+          parse_number(snapshot.file(attribute(device, fmt::format("{}/{}", directory, name))));
+      if (value) registers[name] = *value;
+    }
+  }
+  return registers;
+}
+
+// sysfs does not say which CPU a TRBE belongs to, but the driver numbers them in CPU order.
+void pair_with_trbes(std::vector<CoreSightSource>& sources,
+                     const std::vector<std::string>& devices) {
+  const auto trbes = std::ranges::count_if(
+      devices, [](const std::string& name) { return name.starts_with("trbe"); });
+  if (static_cast<size_t>(trbes) != sources.size()) return;
+  for (size_t index = 0; index < sources.size(); ++index)
+    sources[index].own_sink = fmt::format("trbe{}", index);
+}
+
+}  // namespace
+
+std::vector<std::string> CoreSightSource::all_sinks() const {
+  std::vector<std::string> all = sinks;
+  if (!own_sink.empty()) all.push_back(own_sink);
+  return all;
+}
+
+CoreSightTopology CoreSightTopology::discover(const Snapshot& snapshot) {
+  CoreSightTopology topology;
+  const std::vector<std::string> devices = snapshot.children(kCoreSightDirectory);
+  std::set<std::string> oddities;
+  for (const std::string& device : devices) {
+    const auto cpu = parse_number(snapshot.file(attribute(device, "cpu")));
+    if (!cpu || !snapshot.files.contains(attribute(device, "enable_source"))) continue;
+    Walk walk{snapshot, devices, oddities};
+    walk.from(device);
+    topology.sources.push_back({device, static_cast<unsigned>(*cpu),
+                                id_registers_of(snapshot, device), std::move(walk.sinks)});
+  }
+  std::ranges::sort(topology.sources, {}, &CoreSightSource::cpu);
+  pair_with_trbes(topology.sources, devices);
+  topology.oddities.assign(oddities.begin(), oddities.end());
+  return topology;
+}
+
+const CoreSightSource* CoreSightTopology::source_of(unsigned cpu) const {
+  const auto found = std::ranges::find(sources, cpu, &CoreSightSource::cpu);
+  return found == sources.end() ? nullptr : &*found;
+}
+
+}  // namespace pmucheck

@@ -1,0 +1,95 @@
+#include "machine/machine.h"
+
+#include <linux/capability.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace pmucheck {
+namespace {
+
+std::string backing_of(const Pmu& pmu, const Machine& machine) {
+  for (const char* kind : {"software", "tracepoint", "kprobe", "uprobe"}) {
+    if (pmu.kind == kind) return "software";
+  }
+  return machine.emulated || (machine.has_models && pmu.is_trace()) ? "model" : "hardware";
+}
+
+Pmu discover_pmu(const Machine& machine, const std::string& name, uint32_t type) {
+  const std::string directory = kPmuDirectory + "/" + name + "/";
+  const auto for_each_file = [&](const std::string& subdirectory, const auto& use) {
+    const std::string prefix = directory + subdirectory + "/";
+    for (const std::string& entry : machine.children(directory + subdirectory))
+      use(entry, machine.file(prefix + entry));
+  };
+  const bool lists_cpus = machine.files.contains(directory + "cpus");
+  Pmu pmu{.name = name, .kind = kind_of_pmu(name, lists_cpus), .type = type};
+  for_each_file("format", [&](const std::string& entry, std::string_view text) {
+    if (const auto format = Format::parse(text)) pmu.formats[entry] = *format;
+  });
+  for_each_file("events", [&](const std::string& entry, std::string_view text) {
+    if (!contains(entry, ".")) pmu.events[entry] = text;  // Not NAME.scale or NAME.unit.
+  });
+  for_each_file("caps",
+                [&](const std::string& entry, std::string_view text) { pmu.caps[entry] = text; });
+  for_each_file("sinks", [&](const std::string& entry, std::string_view text) {
+    if (const auto id = parse_number(text)) pmu.sinks[entry] = *id;
+  });
+  pmu.cpus = parse_cpu_list(machine.file(directory + (lists_cpus ? "cpus" : "cpumask")));
+  pmu.address_filters = parse_number(machine.file(directory + "nr_addr_filters")).value_or(0);
+  pmu.backing = backing_of(pmu, machine);
+  return pmu;
+}
+
+}  // namespace
+
+Machine::Machine(Snapshot snapshot) : Snapshot(std::move(snapshot)) {
+  const auto sysctl = [this](const std::string& name) {
+    return std::strtoll(std::string(file("/proc/sys/kernel/perf_event_" + name)).c_str(), nullptr,
+                        10);
+  };
+  online_cpus = parse_cpu_list(file("/sys/devices/system/cpu/online"));
+  const std::vector<unsigned> possible = parse_cpu_list(file("/sys/devices/system/cpu/possible"));
+  possible_cpus = possible.empty() ? 0 : possible.back() + 1;
+  paranoid = static_cast<int>(sysctl("paranoid"));
+  max_sample_rate = sysctl("max_sample_rate");
+  max_stack = sysctl("max_stack");
+  if (page_size != 0) allowance_pages = sysctl("mlock_kb") * 1024 / page_size * online_cpus.size();
+  variant = file("/sys/module/pmucheck/parameters/variant");
+  has_models = files.contains("/sys/module/pmucheck/parameters/free_running");
+  for (const std::string& name : children(kPmuDirectory)) {
+    const auto type =
+        parse_number(file(std::string(kPmuDirectory).append("/").append(name).append("/type")));
+    if (type) pmus.push_back(discover_pmu(*this, name, *type));
+  }
+  coresight = CoreSightTopology::discover(*this);
+}
+
+const Pmu* Machine::find_pmu(std::string_view name) const {
+  auto found = std::ranges::find(pmus, name, &Pmu::name);
+  if (found == pmus.end()) found = std::ranges::find(pmus, name, &Pmu::kind);
+  return found == pmus.end() ? nullptr : &*found;
+}
+
+bool Machine::is_usable(uint64_t cpu) const {
+  return std::ranges::count(usable_cpus, cpu) != 0;
+}
+
+std::vector<unsigned> Machine::cpus_for(const Pmu& pmu) const {
+  std::vector<unsigned> cpus = usable_cpus;
+  std::erase_if(cpus, [&](unsigned cpu) {
+    return !pmu.serves(cpu) || (pmu.kind == "cs_etm" && coresight.source_of(cpu) == nullptr);
+  });
+  return cpus;
+}
+
+bool Machine::has_perfmon() const {
+  return has_capability(CAP_PERFMON) || has_capability(CAP_SYS_ADMIN);
+}
+
+bool Machine::memlock_is_waived() const {
+  return has_capability(CAP_IPC_LOCK) || paranoid < 0;
+}
+
+}  // namespace pmucheck

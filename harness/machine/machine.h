@@ -1,0 +1,42 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "machine/coresight.h"
+#include "machine/pmu.h"
+#include "machine/snapshot.h"
+
+namespace pmucheck {
+
+// A snapshot, interpreted.
+struct Machine : Snapshot {
+  explicit Machine(Snapshot snapshot);
+
+  std::vector<Pmu> pmus;
+  CoreSightTopology coresight;
+  std::vector<unsigned> online_cpus;
+  unsigned possible_cpus = 0;
+  int paranoid = 2;
+  uint64_t max_sample_rate = 0;
+  uint64_t max_stack = 0;
+  uint64_t allowance_pages = 0;  // What a user may map before RLIMIT_MEMLOCK counts.
+  std::string variant;           // Of the lab, if this is one.
+  bool has_models = false;
+
+  // By name, or else the first of that kind.
+  const Pmu* find_pmu(std::string_view name) const;
+  bool is_usable(uint64_t cpu) const;
+  // The usable CPUs that `pmu` serves.
+  std::vector<unsigned> cpus_for(const Pmu& pmu) const;
+
+  bool has_capability(int capability) const { return (capabilities >> capability & 1) != 0; }
+  bool has_perfmon() const;
+  bool may_watch_kernel() const { return has_perfmon() || paranoid < 2; }
+  bool may_watch_cpus() const { return has_perfmon() || paranoid < 1; }
+  bool memlock_is_waived() const;
+  // Whether other people's events and log lines may be mixed with ours.
+  bool is_shared() const { return !emulated; }
+};
+
+}  // namespace pmucheck

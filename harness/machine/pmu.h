@@ -1,0 +1,54 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "abi/attr.h"
+
+namespace pmucheck {
+
+// A file of format/, such as "config1:0-7,32-35".
+struct Format {
+  unsigned word = 0;  // Which config word.
+  uint64_t mask = 0;  // A value's bits fill these, lowest first.
+
+  static std::optional<Format> parse(std::string_view text);
+  uint64_t largest() const;
+  uint64_t get(Attr attr) const;
+  void set(Attr& attr, uint64_t value) const;
+};
+
+struct Pmu {
+  std::string name;
+  // The name without an instance number ("arm_spe" for arm_spe_1), or "core" for a CPU's counters.
+  std::string kind;
+  uint32_t type = 0;
+  std::map<std::string, Format> formats;
+  std::map<std::string, std::string> events;  // Their terms, as in "event=0x3c,umask=1".
+  std::map<std::string, std::string> caps;
+  std::map<std::string, uint64_t> sinks;
+  std::vector<unsigned> cpus;  // Empty if it serves all.
+  uint64_t address_filters = 0;
+  std::string backing;  // "hardware", "model" or "software".
+
+  bool is_trace() const;
+  bool is_core() const { return kind == "core"; }
+  bool serves(unsigned cpu) const;
+  // 0 if the PMU has no such format field.
+  uint64_t term(const Attr& attr, const std::string& format) const;
+  // 0 if absent. Intel PT prints its capabilities in bare hexadecimal, others in decimal.
+  uint64_t cap(const std::string& cap_name, int base = 10) const;
+  // About how many loops of the workload make 1 KiB of trace on silicon.
+  uint64_t loops_per_kib() const;
+};
+
+std::vector<std::string> trace_pmu_kinds();
+std::string kind_of_pmu(std::string_view name, bool lists_cpus);
+
+// "0-3,8" and the like. Empty if malformed.
+std::vector<unsigned> parse_cpu_list(std::string_view text);
+std::string format_cpu_list(const std::vector<unsigned>& cpus);
+
+}  // namespace pmucheck

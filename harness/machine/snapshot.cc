@@ -1,0 +1,103 @@
+#include "machine/snapshot.h"
+
+#include <set>
+
+#include "base/files.h"
+#include "base/text.h"
+
+namespace pmucheck {
+namespace {
+
+constexpr const char* kSingleFiles[] = {
+    "/proc/cmdline",
+    "/proc/sys/kernel/perf_event_max_sample_rate",
+    "/proc/sys/kernel/perf_event_max_stack",
+    "/proc/sys/kernel/perf_event_mlock_kb",
+    "/proc/sys/kernel/perf_event_paranoid",
+    "/sys/devices/system/cpu/online",
+    "/sys/devices/system/cpu/possible",
+    "/sys/devices/system/cpu/vulnerabilities/meltdown",
+    "/sys/module/pmucheck/parameters/free_running",
+    "/sys/module/pmucheck/parameters/variant",
+};
+
+class Capture {
+ public:
+  explicit Capture(std::string root) : root_(std::move(root)) {}
+
+  void file(const std::string& path) {
+    constexpr size_t kLongest = 65536;
+    if (auto content = read_file(root_ + path, kLongest)) files[path] = trim(*content);
+  }
+
+  void link(const std::string& path) {
+    std::error_code error;
+    const Path target = std::filesystem::read_symlink(root_ + path, error);
+    if (!error) files[path] = target.filename();
+  }
+
+  std::vector<std::string> entries(const std::string& directory) const {
+    std::vector<std::string> paths;
+    for (const Path& entry : list_directory(root_ + directory)) {
+      paths.push_back(directory + "/" + entry.filename().string());
+    }
+    return paths;
+  }
+
+  // The first CPU's vendor and flags say why a PMU is missing.
+  void cpu_description() {
+    const auto content = read_file(root_ + "/proc/cpuinfo");
+    if (content) files["/proc/cpuinfo"] = content->substr(0, content->find("\n\n"));
+  }
+
+  std::map<std::string, std::string> files;
+
+ private:
+  std::string root_;
+};
+
+}  // namespace
+
+std::string_view name_of(Tier tier) {
+  if (tier == Tier::kSafe) return "safe";
+  return tier == Tier::kSystem ? "system" : "disruptive";
+}
+
+std::string_view Snapshot::file(const std::string& path) const {
+  const auto found = files.find(path);
+  return found == files.end() ? std::string_view() : found->second;
+}
+
+std::vector<std::string> Snapshot::children(const std::string& directory) const {
+  const std::string prefix = directory + "/";
+  std::set<std::string> names;
+  for (auto at = files.lower_bound(prefix); at != files.end() && at->first.starts_with(prefix);
+       ++at) {
+    names.emplace(cut(std::string_view(at->first).substr(prefix.size()), '/').first);
+  }
+  return {names.begin(), names.end()};
+}
+
+std::map<std::string, std::string> capture_files(const std::string& root) {
+  Capture capture(root);
+  for (const char* path : kSingleFiles) capture.file(path);
+  capture.cpu_description();
+  for (const std::string& pmu : capture.entries(kPmuDirectory)) {
+    for (const char* name : {"/type", "/cpumask", "/cpus", "/nr_addr_filters"})
+      capture.file(pmu + name);
+    for (const char* directory : {"/format", "/events", "/caps", "/sinks"}) {
+      for (const std::string& path : capture.entries(pmu + directory)) capture.file(path);
+    }
+  }
+  for (const std::string& device : capture.entries(kCoreSightDirectory)) {
+    for (const char* name : {"/cpu", "/enable_sink", "/enable_source", "/align", "/mgmt/trcdevarch",
+                             "/connections/nr_links"}) {
+      capture.file(device + name);
+    }
+    for (const std::string& path : capture.entries(device + "/trcidr")) capture.file(path);
+    for (const std::string& path : capture.entries(device + "/connections")) capture.link(path);
+  }
+  return std::move(capture.files);
+}
+
+}  // namespace pmucheck

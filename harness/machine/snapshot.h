@@ -1,0 +1,52 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/bytes.h"
+#include "base/fields.h"
+
+namespace pmucheck {
+
+// How far a program may disturb the machine that it runs on. Stored files hold these numbers.
+enum class Tier { kSafe = 0, kSystem = 1, kDisruptive = 2 };
+
+std::string_view name_of(Tier tier);
+
+// What the agent found at its start, uninterpreted. It is all that is stored of a machine.
+struct Snapshot {
+  // Trimmed contents by absolute path. A link's content is its target's last component.
+  std::map<std::string, std::string> files;
+  std::string architecture;
+  std::string kernel;
+  uint64_t page_size = 0;
+  std::vector<unsigned> usable_cpus;  // Those that the agent may run on.
+  uint64_t uid = 0;
+  uint64_t capabilities = 0;
+  uint64_t memlock_limit = 0;
+  int open_errno = 0;  // From the most modest perf_event_open there is.
+  bool kernel_log_readable = false;
+  bool models_take_requests = false;
+  bool emulated = false;  // A QEMU guest of ours: nobody else uses it, and nothing is silicon.
+  Tier tier = Tier::kSafe;
+  unsigned x86_signature = 0;  // CPUID leaf 1, EAX.
+  Bytes workload_code;
+
+  PMUCHECK_FIELDS(files, architecture, kernel, page_size, usable_cpus, uid, capabilities,
+                  memlock_limit, open_errno, kernel_log_readable, models_take_requests, emulated,
+                  tier, x86_signature, workload_code)
+
+  // Empty if absent.
+  std::string_view file(const std::string& path) const;
+  // The names directly below a directory, sorted.
+  std::vector<std::string> children(const std::string& directory) const;
+};
+
+inline const std::string kPmuDirectory = "/sys/bus/event_source/devices";
+inline const std::string kCoreSightDirectory = "/sys/bus/coresight/devices";
+
+// Reads the files of interest below `root`, which is empty for the running system.
+std::map<std::string, std::string> capture_files(const std::string& root);
+
+}  // namespace pmucheck

@@ -1,0 +1,231 @@
+#include <algorithm>
+#include <set>
+
+#include "base/text.h"
+#include "program/resolve.h"
+#include "program/syntax.h"
+#include "program/text.h"
+#include "program/validate.h"
+
+namespace pmucheck {
+namespace {
+
+using Words = std::vector<std::string>;
+
+// Splits at spaces, drops a comment and undoes quoting.
+Result<Words> split_words(std::string_view line) {
+  Words words;
+  bool in_word = false;
+  bool quoted = false;
+  for (size_t at = 0; at < line.size(); ++at) {
+    char letter = line[at];
+    if (!quoted && (letter == ' ' || letter == '\t')) {
+      in_word = false;
+      continue;
+    }
+    if (!in_word && letter == '#') break;
+    if (letter < ' ' || letter > '~') {
+      return input_error("{} in column {} is not plain ASCII", excerpt(line.substr(at, 1)), at + 1);
+    }
+    if (!std::exchange(in_word, true)) words.emplace_back();
+    if (letter == '"') {
+      quoted = !quoted;
+      continue;
+    }
+    if (quoted && letter == '\\' && at + 1 < line.size() &&
+        contains("\"\\", line.substr(at + 1, 1)))
+      letter = line[++at];
+    words.back() += letter;
+  }
+  if (quoted) return input_error("a quote is not closed");
+  return words;
+}
+
+Result<uint64_t> parse_value(std::string_view key, std::string_view text, uint64_t largest,
+                             BitNames bits) {
+  if (text.empty()) return input_error("'{}' needs a value, as in {}=1", key, key);
+  uint64_t value = 0;
+  for (const std::string_view piece : bits.empty() ? std::vector{text} : split(text, '+')) {
+    const auto named = std::ranges::find(bits, piece);
+    const Number number =
+        named != bits.end() ? uint64_t{1} << (named - bits.begin()) : parse_number(piece);
+    if (!number) {
+      return input_error(
+          "{} is not a value for '{}'; give a whole number{}{}", excerpt(piece), key,
+          bits.empty() ? "" : " or, joined by +, any of: ", join({bits.begin(), bits.end()}, " "));
+    }
+    value |= *number;
+  }
+  if (value > largest) return input_error("'{}' is at most {}, not {}", key, largest, value);
+  return value;
+}
+
+Status parse_modifiers(std::string_view modifiers, Attr& attr) {
+  if (modifiers.empty()) return {};
+  if (modifiers.find_first_not_of("ukh") != std::string_view::npos) {
+    return input_error("unknown event modifier in {}; there are u, k and h", excerpt(modifiers));
+  }
+  attr.exclude_user = !contains(modifiers, "u");
+  attr.exclude_kernel = !contains(modifiers, "k");
+  attr.exclude_hv = !contains(modifiers, "h");
+  return {};
+}
+
+Status parse_event(std::string_view text, Step& step) {
+  const std::vector<std::string_view> parts = split(text, '/');
+  if (parts.size() == 1) {
+    const auto [name, modifiers] = cut(text, ':');
+    if (!is_generic_event(name)) {
+      return input_error("unknown event {}; give a generic one such as task-clock, or PMU/terms/",
+                         excerpt(name));
+    }
+    step.event.terms = {{std::string(name)}};
+    return parse_modifiers(modifiers, step.attr);
+  }
+  if (parts.size() != 3 || parts[0].empty())
+    return input_error("{} is not of the form PMU/terms/", excerpt(text));
+  step.event.pmu = parts[0];
+  for (const std::string_view item : split(parts[1], ',')) {
+    const auto [name, value] = cut(item, '=');
+    if (name.empty()) return input_error("{} has a term without a name", excerpt(text));
+    Term& term = step.event.terms.emplace_back(Term{std::string(name)});
+    if (contains(item, "=")) term.value = TRY(parse_value(name, value, ~uint64_t{0}, {}));
+  }
+  if (to_text(step.event).find_first_of(" \"#") != std::string::npos) {
+    return input_error("the event {} has a space, quote or # in it", excerpt(text));
+  }
+  return parse_modifiers(parts[2], step.attr);
+}
+
+Status set_option(const OptionSyntax& option, std::string_view word, Step& step) {
+  const std::string_view text = cut(word, '=').second;
+  if (const auto* flag = std::get_if<bool Step::*>(&option.member)) {
+    if (contains(word, "=")) return input_error("'{}' takes no value", option.name);
+    step.** flag = true;
+  } else if (const auto* number = std::get_if<Number Step::*>(&option.member)) {
+    step.** number = TRY(parse_value(option.name, text, option.largest, option.bits));
+  } else {
+    if (text.empty()) return input_error("'{}' needs a value after =", option.name);
+    step.*std::get<std::string Step::*>(option.member) = text;
+  }
+  return {};
+}
+
+Status parse_option(std::string_view word, Step& step) {
+  const auto [key, text] = cut(word, '=');
+  Words known;
+  for (const OptionSyntax& option : option_table()) {
+    if (!option.fits(step.op)) continue;
+    if (option.name == key) return set_option(option, word, step);
+    known.emplace_back(option.name);
+  }
+  for (const AttrField& field : attr_fields()) {
+    if (step.op != Op::kOpen || field.name != key) continue;
+    const bool bare_flag = key == word && field.largest() == 1;
+    const uint64_t value =
+        TRY(parse_value(key, bare_flag ? "1" : text, field.largest(), field.bits));
+    field.set(step.attr, value);
+    return {};
+  }
+  return input_error("'{}' has no option {}; it takes {}{}", name_of(step.op), excerpt(key),
+                     step.op == Op::kOpen ? "perf_event_attr's field names and " : "",
+                     join(known, ", "));
+}
+
+Result<const OpSyntax*> find_op(const Words& words) {
+  const bool is_ioctl = words[0] == "ioctl";
+  if (is_ioctl && words.size() < 3)
+    return input_error("'ioctl' needs an event and a command, as in: ioctl a enable");
+  Words known;
+  for (const OpSyntax& syntax : op_table()) {
+    if (syntax.keyword == words[0] && (!is_ioctl || syntax.command == words[2])) return &syntax;
+    const std::string_view choice = is_ioctl ? syntax.command : syntax.keyword;
+    if (!choice.empty() && std::ranges::count(known, choice) == 0) known.emplace_back(choice);
+  }
+  return input_error("unknown {} {}; there are: {}", is_ioctl ? "ioctl" : "operation",
+                     excerpt(words[is_ioctl ? 2 : 0]), join(known, ", "));
+}
+
+Result<Step> parse_step(const Words& words) {
+  const OpSyntax& syntax = *TRY(find_op(words));
+  Step step{.op = syntax.op};
+  size_t next = 1;
+  if (syntax.subject != Subject::kNone) {
+    if (next == words.size() || contains(words[next], "="))
+      return input_error("'{}' needs a name first", syntax.keyword);
+    step.name = words[next++];
+  }
+  if (!syntax.command.empty()) ++next;
+  if (step.op == Op::kOpen) {
+    if (next == words.size())
+      return input_error("'open' needs a name and an event, as in: open a task-clock");
+    TRY(parse_event(words[next++], step));
+  }
+  std::set<std::string_view> given;
+  for (; next < words.size(); ++next) {
+    const std::string_view key = cut(words[next], '=').first;
+    if (!given.insert(key).second) return input_error("{} is given twice", excerpt(key));
+    TRY(parse_option(words[next], step));
+  }
+  return step;
+}
+
+Status check_header(const Words& words) {
+  if (words.size() != 2 || words[0] != kProgramHeader || !parse_number(words[1])) {
+    return input_error("a program starts with the line '{} {}'", kProgramHeader, kProgramVersion);
+  }
+  if (parse_number(words[1]) != kProgramVersion) {
+    return input_error("this pmucheck reads program format {}, not {}", kProgramVersion, words[1]);
+  }
+  return {};
+}
+
+class Parser {
+ public:
+  Status add_line(std::string_view line) {
+    const Words words = TRY(split_words(trim(line)));
+    if (words.empty()) return {};
+    if (!std::exchange(has_header, true)) return check_header(words);
+    Step step = TRY(parse_step(words));
+    TRY(validator_.add(step));
+    program.steps.push_back(std::move(step));
+    return {};
+  }
+
+  Program program;
+  bool has_header = false;
+
+ private:
+  Validator validator_;
+};
+
+}  // namespace
+
+Result<Program> parse_program(std::string_view text, std::string_view origin) {
+  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
+    return input_error("{}:1: the file is UTF-16; save it as UTF-8", origin);
+  }
+  // Mail clients and editors swap in no-break spaces and other line ends.
+  const std::string plain =
+      replace_all(replace_all(replace_all(text, "\xc2\xa0", " "), "\r\n", "\n"), "\r", "\n");
+  Parser parser;
+  size_t number = 0;
+  for (const std::string_view line : split(plain, '\n')) {
+    ++number;
+    if (const Status status = parser.add_line(line); !status) {
+      return input_error("{}:{}: {}", origin, number, status.error().message);
+    }
+  }
+  if (!parser.has_header) return input_error("{}:1: {}", origin, check_header({}).error().message);
+  return std::move(parser.program);
+}
+
+Result<Program> load_program(const Path& path) {
+  const auto text = read_file(path, kLongestProgramText);
+  if (!text) return as_input_error(text.error());
+  return parse_program(*text, path.string());
+}
+
+}  // namespace pmucheck

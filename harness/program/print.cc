@@ -1,0 +1,86 @@
+#include <bit>
+
+#include "base/text.h"
+#include "program/syntax.h"
+#include "program/text.h"
+
+namespace pmucheck {
+namespace {
+
+std::string number_text(uint64_t value) {
+  constexpr uint64_t kLargestDecimal = 100'000'000;
+  return value > kLargestDecimal ? fmt::format("{:#x}", value) : std::to_string(value);
+}
+
+std::string value_text(uint64_t value, BitNames bits) {
+  std::vector<std::string> pieces;
+  for (size_t bit = 0; bit < bits.size(); ++bit) {
+    if ((value >> bit & 1) != 0) pieces.emplace_back(bits[bit]);
+    value &= ~(uint64_t{1} << bit);
+  }
+  if (value != 0 || pieces.empty()) pieces.push_back(number_text(value));
+  return join(pieces, "+");
+}
+
+// Takes the exclusions that a modifier can express out of `attr`.
+std::string take_modifier(Attr& attr) {
+  if (!attr.exclude_hv || attr.exclude_user == attr.exclude_kernel) return "";
+  const bool user_only = attr.exclude_kernel;
+  attr.exclude_hv = attr.exclude_user = attr.exclude_kernel = 0;
+  return user_only ? "u" : "k";
+}
+
+std::string event_and_attr_text(const Step& step) {
+  Attr attr = step.attr;
+  const std::string modifier = take_modifier(attr);
+  std::string text =
+      to_text(step.event) + (step.event.pmu.empty() && !modifier.empty() ? ":" : "") + modifier;
+  for (const AttrField& field : attr_fields()) {
+    if (field.get(attr) == 0) continue;
+    text.append(" ").append(field.name);
+    if (field.largest() > 1) text += "=" + value_text(field.get(attr), field.bits);
+  }
+  return text;
+}
+
+std::string option_text(const OptionSyntax& option, const Step& step) {
+  if (const auto* number = std::get_if<Number Step::*>(&option.member)) {
+    return fmt::format("{}={}", option.name, value_text(*(step.**number), option.bits));
+  }
+  if (const auto* text = std::get_if<std::string Step::*>(&option.member)) {
+    if (option.refers != Refers::kNothing) return fmt::format("{}={}", option.name, step.**text);
+    return fmt::format("{}=\"{}\"", option.name,
+                       replace_all(replace_all(step.**text, "\\", "\\\\"), "\"", "\\\""));
+  }
+  return std::string(option.name);
+}
+
+}  // namespace
+
+std::string to_text(const EventName& event) {
+  std::vector<std::string> terms;
+  terms.reserve(event.terms.size());
+  for (const Term& term : event.terms)
+    terms.push_back(term.name + (term.value ? "=" + number_text(*term.value) : ""));
+  return event.pmu.empty() ? join(terms, ",") : fmt::format("{}/{}/", event.pmu, join(terms, ","));
+}
+
+std::string to_text(const Step& step) {
+  const OpSyntax& syntax = syntax_of(step.op);
+  std::vector<std::string> words = {std::string(syntax.keyword)};
+  if (syntax.subject != Subject::kNone) words.push_back(step.name);
+  if (!syntax.command.empty()) words.emplace_back(syntax.command);
+  if (step.op == Op::kOpen) words.push_back(event_and_attr_text(step));
+  for (const OptionSyntax& option : option_table()) {
+    if (option.fits(step.op) && option.is_set(step)) words.push_back(option_text(option, step));
+  }
+  return join(words, " ");
+}
+
+std::string to_text(const Program& program) {
+  std::string text = fmt::format("{} {}\n", kProgramHeader, kProgramVersion);
+  for (const Step& step : program.steps) text += to_text(step) + "\n";
+  return text;
+}
+
+}  // namespace pmucheck

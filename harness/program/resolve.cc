@@ -1,0 +1,127 @@
+#include "program/resolve.h"
+
+#include <linux/hw_breakpoint.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace pmucheck {
+namespace {
+
+struct BuiltIn {
+  std::string_view name;
+  std::string_view kind;
+  uint64_t number;  // The config, or a breakpoint's bp_type.
+};
+
+constexpr BuiltIn kBuiltIns[] = {
+    {"task-clock", "software", PERF_COUNT_SW_TASK_CLOCK},
+    {"cpu-clock", "software", PERF_COUNT_SW_CPU_CLOCK},
+    {"dummy", "software", PERF_COUNT_SW_DUMMY},
+    {"page-faults", "software", PERF_COUNT_SW_PAGE_FAULTS},
+    {"context-switches", "software", PERF_COUNT_SW_CONTEXT_SWITCHES},
+    {"cpu-migrations", "software", PERF_COUNT_SW_CPU_MIGRATIONS},
+    {"minor-faults", "software", PERF_COUNT_SW_PAGE_FAULTS_MIN},
+    {"major-faults", "software", PERF_COUNT_SW_PAGE_FAULTS_MAJ},
+    {"cycles", "core", PERF_COUNT_HW_CPU_CYCLES},
+    {"instructions", "core", PERF_COUNT_HW_INSTRUCTIONS},
+    {"branches", "core", PERF_COUNT_HW_BRANCH_INSTRUCTIONS},
+    {"branch-misses", "core", PERF_COUNT_HW_BRANCH_MISSES},
+    {"cache-references", "core", PERF_COUNT_HW_CACHE_REFERENCES},
+    {"cache-misses", "core", PERF_COUNT_HW_CACHE_MISSES},
+    {"write-data", "breakpoint", HW_BREAKPOINT_W},
+    {"access-data", "breakpoint", HW_BREAKPOINT_RW},
+    {"execute-work", "breakpoint", HW_BREAKPOINT_X},
+};
+
+const BuiltIn* find_built_in(std::string_view name) {
+  const auto* found = std::ranges::find(kBuiltIns, name, &BuiltIn::name);
+  return found == std::end(kBuiltIns) ? nullptr : found;
+}
+
+void apply_built_in(const BuiltIn& event, const Pmu& pmu, const Machine& machine, Attr& attr) {
+  if (event.kind == "breakpoint") {
+    attr.bp_type = event.number;
+    const bool one_instruction = event.number == HW_BREAKPOINT_X && machine.architecture == "arm64";
+    attr.config2 = one_instruction ? HW_BREAKPOINT_LEN_4 : HW_BREAKPOINT_LEN_8;
+    return;
+  }
+  attr.config = event.number;
+  if (!pmu.is_core()) return;
+  attr.type = PERF_TYPE_HARDWARE;
+  // With several kinds of core, the upper half says whose counter is meant.
+  if (std::ranges::count_if(machine.pmus, &Pmu::is_core) > 1)
+    attr.config |= uint64_t{pmu.type} << PERF_PMU_TYPE_SHIFT;
+}
+
+Status apply_field(std::string_view name, uint64_t value, const Pmu& pmu, Attr& attr) {
+  const auto found = pmu.formats.find(std::string(name));
+  if (found == pmu.formats.end()) {
+    const auto whole_word = Format::parse(fmt::format("{}:0-63", name));
+    if (!whole_word) return input_error("{} has no field or event {}", pmu.name, excerpt(name));
+    attr.config_word(whole_word->word) |= value;
+    return {};
+  }
+  if (value > found->second.largest())
+    return input_error("{}'s {} is at most {}", pmu.name, name, found->second.largest());
+  found->second.set(attr, value);
+  return {};
+}
+
+Status apply_term(const Term& term, const Pmu& pmu, const Machine& machine, Attr& attr) {
+  if (term.name.starts_with('@')) {
+    const auto sink = pmu.sinks.find(term.name.substr(1));
+    if (sink == pmu.sinks.end())
+      return input_error("{} has no sink {}", pmu.name, excerpt(term.name));
+    return apply_field("sinkid", sink->second, pmu, attr);
+  }
+  if (const BuiltIn* event = find_built_in(term.name);
+      event && event->kind == pmu.kind && !term.value) {
+    apply_built_in(*event, pmu, machine, attr);
+    return {};
+  }
+  const auto named = pmu.events.find(term.name);
+  if (named == pmu.events.end() || term.value)
+    return apply_field(term.name, term.value.value_or(1), pmu, attr);
+  for (const std::string_view item : split(named->second, ',')) {
+    const auto [name, text] = cut(item, '=');
+    // "name=?" leaves the value to another term.
+    if (const auto value = text.empty() ? 1 : parse_number(text))
+      TRY(apply_field(name, *value, pmu, attr));
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<ResolvedEvent> resolve_event(const Step& open, const Machine& machine) {
+  ResolvedEvent resolved{.attr = open.attr};
+  if (open.event.pmu == kUnownedPmu) {
+    resolved.attr.type = 0x7ffffff0;
+    return resolved;
+  }
+  const std::string_view name =
+      open.event.pmu.empty() ? find_built_in(open.event.terms.at(0).name)->kind : open.event.pmu;
+  resolved.pmu = machine.find_pmu(name);
+  if (resolved.pmu == nullptr) return input_error("there is no {} PMU", printable(name));
+  resolved.attr.type = resolved.pmu->type;
+  for (const Term& term : open.event.terms)
+    TRY(apply_term(term, *resolved.pmu, machine, resolved.attr));
+  return resolved;
+}
+
+bool is_generic_event(std::string_view name) {
+  const BuiltIn* event = find_built_in(name);
+  return event != nullptr && event->kind != "breakpoint";
+}
+
+std::vector<std::string> built_in_events(std::string_view kind) {
+  std::vector<std::string> names;
+  for (const BuiltIn& event : kBuiltIns) {
+    if (event.kind == kind) names.emplace_back(event.name);
+  }
+  return names;
+}
+
+}  // namespace pmucheck

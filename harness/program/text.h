@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+
+#include "base/files.h"
+#include "program/program.h"
+
+namespace pmucheck {
+
+constexpr std::string_view kProgramHeader = "pmucheck-program";
+constexpr std::string_view kProgramSuffix = ".pmu";
+constexpr uint64_t kProgramVersion = 1;
+constexpr size_t kLongestProgramText = 1 << 20;
+
+// Errors read "ORIGIN:LINE: cause".
+Result<Program> parse_program(std::string_view text, std::string_view origin);
+Result<Program> load_program(const Path& path);
+
+std::string to_text(const EventName& event);
+std::string to_text(const Step& step);
+std::string to_text(const Program& program);
+
+}  // namespace pmucheck

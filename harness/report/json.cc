@@ -1,0 +1,83 @@
+#include <nlohmann/json.hpp>
+
+#include "program/text.h"
+#include "report/render.h"
+
+namespace pmucheck {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int kVersion = 1;
+
+Json step_number(int step) {
+  return step == kNoStep ? Json() : Json(step + 1);
+}
+
+Json encode(const Operand& operand) {
+  return {{"name", operand.name}, {"step", step_number(operand.step)}, {"value", operand.value}};
+}
+
+Json encode(const Witness& witness) {
+  constexpr const char* kRelations[] = {"one-of",  "not",   "at-least",
+                                        "at-most", "above", "multiple-of"};
+  Json right = Json::array();
+  for (const Operand& operand : witness.right) right.push_back(encode(operand));
+  return {{"left", encode(witness.left)},
+          {"relation", kRelations[static_cast<size_t>(witness.relation)]},
+          {"right", right},
+          {"evidence", witness.evidence}};
+}
+
+Json encode(const Finding& finding) {
+  const Violation& violation = finding.violation;
+  return {{"signature", violation.signature()},
+          {"rule", violation.rule},
+          {"pmu", violation.pmu},
+          {"known", finding.known_as.has_value()},
+          {"expected", violation.witness.expected()},
+          {"observed", violation.witness.observed()},
+          {"step", step_number(violation.step())},
+          {"witness", encode(violation.witness)},
+          {"backing", finding.backing},
+          {"variant", finding.variant},
+          {"origin", finding.origin},
+          {"count", finding.count},
+          {"replays", finding.replays},
+          {"reproduced", finding.reproduced},
+          {"program", to_text(finding.program)}};
+}
+
+Json encode(const Case& item) {
+  constexpr const char* kStatuses[] = {"pass", "known", "fail", "skip"};
+  return {{"name", item.name},
+          {"status", kStatuses[static_cast<size_t>(item.status)]},
+          {"reason", item.reason},
+          {"detail", item.detail}};
+}
+
+}  // namespace
+
+std::string to_json(const Outcome& outcome) {
+  Json json = {{"version", kVersion},
+               {"kernel", outcome.kernel},
+               {"architecture", outcome.architecture},
+               {"target", outcome.target},
+               {"seed", outcome.seed},
+               {"seconds", outcome.seconds},
+               {"programs", outcome.programs},
+               {"generated_programs", outcome.generated_programs},
+               {"distinct_programs", outcome.distinct_programs},
+               {"distinct_moving_aux_head", outcome.distinct_moving_aux_head}};
+  for (const char* list : {"pmus", "rules", "cases", "findings"}) json[list] = Json::array();
+  for (const auto& [name, backing] : outcome.backing)
+    json["pmus"].push_back({{"name", name}, {"backing", backing}});
+  for (const auto& [id, tally] : outcome.rules)
+    json["rules"].push_back({{"id", id}, {"applied", tally.applied}, {"violated", tally.violated}});
+  for (const Case& item : outcome.cases) json["cases"].push_back(encode(item));
+  for (const Finding& finding : outcome.findings) json["findings"].push_back(encode(finding));
+  json["stale_known"] = outcome.stale_known;
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+}  // namespace pmucheck

@@ -1,0 +1,79 @@
+#include "target/connection.h"
+
+#include <poll.h>
+#include <sys/socket.h>
+
+#include <array>
+
+#include "base/text.h"
+
+namespace pmucheck {
+
+Connection::Received Connection::receive(Seconds patience) {
+  // Counted in slices, so that time for which we were stopped or suspended is not the target's.
+  constexpr std::chrono::milliseconds kSlice(250);
+  for (Seconds waited{}; waited < patience;) {
+    ByteReader reader(incoming_);
+    const auto header = reader.read<protocol::Header>();
+    if (!reader.ran_out() && !header.is_sound()) return {Received::Kind::kClosed};
+    const ByteView body = reader.take(header.size);
+    if (!reader.ran_out()) {
+      Received received{Received::Kind::kMessage, header.message, {body.begin(), body.end()}};
+      incoming_.erase(incoming_.begin(),
+                      incoming_.end() - static_cast<ptrdiff_t>(reader.remaining()));
+      return received;
+    }
+    const auto started = std::chrono::steady_clock::now();
+    if (!exchange(kSlice.count())) return {Received::Kind::kClosed};
+    waited += std::min<Seconds>(std::chrono::steady_clock::now() - started, kSlice);
+  }
+  return {Received::Kind::kTimedOut};
+}
+
+bool Connection::exchange(int wait_ms) {
+  if (!outgoing_.empty()) {
+    const ssize_t sent =
+        ::send(ports_[0].get(), outgoing_.data(), outgoing_.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+    if (sent > 0) outgoing_.erase(outgoing_.begin(), outgoing_.begin() + sent);
+  }
+  std::vector<pollfd> waits;
+  for (const Fd& port : ports_)
+    waits.push_back({port.get(), static_cast<int16_t>(POLLIN | (outgoing_.empty() ? 0 : POLLOUT))});
+  waits.push_back({console_.get(), POLLIN});
+  if (poll(waits.data(), waits.size(), wait_ms) <= 0) return true;
+  if (waits.back().revents != 0) read_console();
+  for (size_t index = 0; index < ports_.size(); ++index) {
+    if ((waits[index].revents & ~POLLOUT) == 0) continue;
+    std::array<uint8_t, 65536> block;
+    const ssize_t size = read(ports_[index].get(), block.data(), block.size());
+    if (size <= 0) return false;
+    incoming_.insert(incoming_.end(), block.begin(), block.begin() + size);
+    std::swap(ports_[0], ports_[index]);
+    ports_.resize(1);
+  }
+  return true;
+}
+
+bool Connection::read_console() {
+  // The start of a report names its cause; the rest of a flood is of no use.
+  constexpr size_t kMostKept = 256 << 10;
+  std::array<char, 4096> block;
+  const ssize_t size = recv(console_.get(), block.data(), block.size(), MSG_DONTWAIT);
+  if (size == 0) console_ = Fd();
+  if (size > 0 && console_text_.size() < kMostKept) console_text_.append(block.data(), size);
+  return size > 0;
+}
+
+std::vector<std::string> Connection::take_console() {
+  constexpr int kMostBlocks = 256;
+  for (int block = 0; block < kMostBlocks && console_ && read_console(); ++block) {
+  }
+  std::vector<std::string> lines;
+  for (const std::string_view line : split(console_text_, '\n')) {
+    if (!trim(line).empty()) lines.emplace_back(cut(line, '\r').first);
+  }
+  console_text_.clear();
+  return lines;
+}
+
+}  // namespace pmucheck

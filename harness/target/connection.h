@@ -1,0 +1,46 @@
+#pragma once
+
+#include <chrono>
+
+#include "base/process.h"
+#include "transcript/protocol.h"
+
+namespace pmucheck {
+
+using Seconds = std::chrono::duration<double>;
+
+// A running agent, or the emulator around one, with the ways to talk to it.
+class Connection {
+ public:
+  struct Received {
+    enum class Kind { kMessage, kClosed, kTimedOut };
+
+    Kind kind = Kind::kClosed;
+    protocol::Message message = protocol::Message::kHello;
+    Bytes body;
+  };
+
+  // The agent uses whichever of `ports` it speaks on first.
+  Connection(Process process, std::vector<Fd> ports, Fd console)
+      : process_(std::move(process)), ports_(std::move(ports)), console_(std::move(console)) {}
+
+  void send(ByteView frame) { outgoing_.insert(outgoing_.end(), frame.begin(), frame.end()); }
+  Received receive(Seconds patience);
+
+  // The console's lines since the last call.
+  std::vector<std::string> take_console();
+
+ private:
+  // False once the other side has gone.
+  bool exchange(int wait_ms);
+  bool read_console();
+
+  Process process_;
+  std::vector<Fd> ports_;
+  Fd console_;
+  Bytes incoming_;
+  Bytes outgoing_;
+  std::string console_text_;
+};
+
+}  // namespace pmucheck

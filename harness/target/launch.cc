@@ -1,0 +1,109 @@
+#include "target/launch.h"
+
+#include <memory>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "lab/guest_image.h"
+#include "lab/places.h"
+
+namespace pmucheck {
+namespace {
+
+using Arguments = std::vector<std::string>;
+
+void append(Arguments& arguments, const Arguments& more) {
+  arguments.insert(arguments.end(), more.begin(), more.end());
+}
+
+// Always emulated: /dev/kvm can open and then hang a guest for good, and the models need no more.
+Arguments machine_arguments(const lab::Architecture& architecture) {
+  Arguments arguments = {architecture.emulator,
+                         "-accel",
+                         "tcg,thread=multi",
+                         "-smp",
+                         "2",
+                         "-m",
+                         "1024",
+                         "-nodefaults",
+                         "-no-user-config",
+                         "-display",
+                         "none",
+                         "-nic",
+                         "none",
+                         "-no-reboot"};
+  append(arguments, architecture.board);
+  return arguments;
+}
+
+std::string kernel_arguments(const Guest& guest) {
+  std::string text =
+      guest.architecture->kernel_arguments + " quiet panic=-1 oops=panic kasan_multi_shot nokaslr";
+  if (!guest.variant.empty()) {
+    text +=
+        fmt::format(" pmucheck.variant={} pmucheck.free_running={} pmucheck.seed={}", guest.variant,
+                    guest.free_running ? 1 : 0, static_cast<uint32_t>(guest.seed));
+  }
+  return fmt::format("{} rdinit={} -- guest", text, protocol::kGuestAgent);
+}
+
+Result<Connection> start_emulator(Command command) {
+  std::vector<Fd> ours;
+  std::vector<Fd> theirs;
+  for (const char* name : {"virtio", "spare", "console"}) {
+    auto [near, far] = TRY(make_socket_pair());
+    append(command.arguments, {"-chardev", fmt::format("socket,id={},fd={}", name, far.get())});
+    command.inherited.push_back(far.get());
+    ours.push_back(std::move(near));
+    theirs.push_back(std::move(far));
+  }
+  // QEMU's own complaints then appear with the console.
+  command.errors = theirs.back().get();
+  logging::debug("starting {}", join(command.arguments, " "));
+  Process process = TRY(Process::start(command));
+  Fd console = std::move(ours.back());
+  ours.pop_back();
+  return Connection(std::move(process), std::move(ours), std::move(console));
+}
+
+}  // namespace
+
+Launcher local_launcher(Tier tier) {
+  return [tier]() -> Result<Connection> {
+    const Path agent = TRY(lab::agent_for(lab::native_architecture()));
+    auto [port, agents_port] = TRY(make_socket_pair());
+    auto [console, agents_errors] = TRY(make_socket_pair());
+    Process process = TRY(Process::start({.arguments = {agent, "serve", std::string(name_of(tier))},
+                                          .input = agents_port.get(),
+                                          .output = agents_port.get(),
+                                          .errors = agents_errors.get()}));
+    std::vector<Fd> ports;
+    ports.push_back(std::move(port));
+    return Connection(std::move(process), std::move(ports), std::move(console));
+  };
+}
+
+Result<Launcher> guest_launcher(const Guest& guest) {
+  const lab::Architecture& architecture = *guest.architecture;
+  Command command{.arguments = machine_arguments(architecture)};
+  // Copies in memory: nothing to clean up, and a rebuilt lab cannot change under a running check.
+  const auto files = std::make_shared<std::vector<Fd>>();
+  const auto attach = [&](const char* option, const std::string& content) -> Status {
+    files->push_back(TRY(make_memory_file(content)));
+    append(command.arguments, {option, path_of(files->back())});
+    command.inherited.push_back(files->back().get());
+    return {};
+  };
+  if (architecture.has_device_tree && !guest.variant.empty()) {
+    TRY(attach("-dtb", TRY(lab::make_device_tree(architecture, guest.variant, command.arguments))));
+  }
+  TRY(attach("-kernel", TRY(read_file(guest.kernel))));
+  TRY(attach("-initrd", TRY(lab::make_initramfs(architecture, guest.files, guest.command))));
+  append(command.arguments,
+         {"-append", kernel_arguments(guest), "-serial", "chardev:console", "-device",
+          architecture.virtio_serial + ",max_ports=2", "-device", "virtserialport,chardev=virtio",
+          "-device", architecture.spare_serial + ",chardev=spare"});
+  return Launcher([command, files] { return start_emulator(command); });
+}
+
+}  // namespace pmucheck

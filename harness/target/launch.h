@@ -1,0 +1,28 @@
+#pragma once
+
+#include <functional>
+
+#include "lab/architecture.h"
+#include "machine/snapshot.h"
+#include "target/connection.h"
+
+namespace pmucheck {
+
+// Starts an agent afresh on each call.
+using Launcher = std::function<Result<Connection>()>;
+
+Launcher local_launcher(Tier tier);
+
+struct Guest {
+  const lab::Architecture* architecture = nullptr;
+  Path kernel;
+  std::string variant;  // Empty for a kernel without models.
+  bool free_running = false;
+  uint64_t seed = 0;  // For the models' chance events.
+  Path files;
+  std::vector<std::string> command;
+};
+
+Result<Launcher> guest_launcher(const Guest& guest);
+
+}  // namespace pmucheck

@@ -1,0 +1,65 @@
+#include "target/target.h"
+
+#include "base/text.h"
+
+namespace pmucheck {
+
+using protocol::Message;
+using Kind = Connection::Received::Kind;
+
+std::string quote_console(const std::vector<std::string>& lines) {
+  constexpr size_t kMostLines = 40;
+  std::string text;
+  for (size_t index = lines.size() - std::min(lines.size(), kMostLines); index < lines.size();
+       ++index) {
+    text += "\n  " + printable(lines[index]);
+  }
+  return text;
+}
+
+Result<Target> Target::start(Launcher launcher, Seconds patience) {
+  Target target(std::move(launcher), patience);
+  TRY(target.connect());
+  return target;
+}
+
+Status Target::connect() {
+  Connection connection = TRY(launcher_());
+  const Connection::Received hello = connection.receive(kBootPatience);
+  auto snapshot =
+      hello.message == Message::kHello ? wire::decode<Snapshot>(hello.body) : std::nullopt;
+  if (!snapshot) {
+    return tool_error("the target {} before its agent answered{}",
+                      hello.kind == Kind::kTimedOut ? "hung" : "ended",
+                      quote_console(connection.take_console()));
+  }
+  if (!machine_) machine_ = std::make_unique<Machine>(std::move(*snapshot));
+  connection_.emplace(std::move(connection));
+  return {};
+}
+
+Result<Transcript> Target::run(const protocol::Request& request) {
+  if (!connection_) TRY(connect());
+  connection_->take_console();
+  connection_->send(protocol::frame(Message::kRun, request));
+  std::vector<StepResult> steps;
+  Connection::Received received;
+  while ((received = connection_->receive(patience_)).message == Message::kStep) {
+    auto step = wire::decode<StepResult>(received.body);
+    if (!step || steps.size() == request.program.steps.size()) break;
+    steps.push_back(std::move(*step));
+  }
+  auto transcript = received.message == Message::kTranscript
+                        ? wire::decode<Transcript>(received.body)
+                        : std::nullopt;
+  if (!transcript) {
+    transcript = {.ending = received.kind == Kind::kTimedOut ? Ending::kHung : Ending::kTargetDied,
+                  .kernel_log = connection_->take_console()};
+    discard();
+  }
+  transcript->is_thorough = request.thorough;
+  if (request.thorough) transcript->steps = std::move(steps);
+  return std::move(*transcript);
+}
+
+}  // namespace pmucheck

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "program/program.h"
+#include "transcript/wire.h"
+
+// What a controller and an agent say to each other.
+namespace pmucheck::protocol {
+
+enum class Message : uint32_t {
+  kHello,       // From the agent: a Snapshot.
+  kRun,         // To the agent: a Request.
+  kStep,        // From the agent, in a thorough run: a StepResult, as soon as it is known.
+  kTranscript,  // From the agent: a Transcript, without the steps already sent.
+  kOutput,      // From an agent that runs a command: Bytes.
+  kExit,        // From the same: its status, as an int.
+};
+
+struct Request {
+  Program program;
+  // Also take the costly measurements, and report each step before starting the next.
+  bool thorough = false;
+
+  PMUCHECK_FIELDS(program, thorough)
+};
+
+struct Header {
+  static constexpr uint32_t kMagic = 0x31434d50;
+  static constexpr uint32_t kLargestBody = 1U << 30;
+
+  uint32_t magic = kMagic;
+  Message message = Message::kHello;
+  uint32_t size = 0;
+
+  bool is_sound() const { return magic == kMagic && size <= kLargestBody; }
+};
+
+template <typename Body>
+Bytes frame(Message message, const Body& body) {
+  Bytes bytes(sizeof(Header));
+  wire::put(bytes, body);
+  const Header header{.message = message,
+                      .size = static_cast<uint32_t>(bytes.size() - sizeof(Header))};
+  std::memcpy(bytes.data(), &header, sizeof header);
+  return bytes;
+}
+
+// In a guest's root directory.
+constexpr const char* kGuestAgent = "/pmucheck-agent";
+constexpr const char* kGuestCommand = "/pmucheck-command";  // Arguments, each ending in NUL.
+
+}  // namespace pmucheck::protocol

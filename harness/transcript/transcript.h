@@ -1,0 +1,110 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/bytes.h"
+#include "base/fields.h"
+
+namespace pmucheck {
+
+// One mapped ring, as it stood after a step. The AUX members mean something only with `has_aux`.
+struct RingView {
+  std::string event;  // Through which it is mapped.
+  uint64_t data_offset = 0;
+  uint64_t data_size = 0;
+  uint64_t data_head = 0;
+  uint64_t data_tail = 0;
+  Bytes records;                    // What was written since the last view.
+  bool records_missed = false;      // An overwriting ring moved too far for that to be copied.
+  uint64_t unread_data_digest = 0;  // From the tail to the head of the last view.
+
+  bool has_aux = false;
+  uint64_t aux_head = 0;
+  uint64_t aux_tail = 0;
+  // Full-trace: the bytes since the last view. Snapshot: the whole area, after a drain.
+  Bytes aux;
+  // From the tail to the head of the last view, or the whole of a snapshot area.
+  uint64_t unread_aux_digest = 0;
+
+  PMUCHECK_FIELDS(event, data_offset, data_size, data_head, data_tail, records, records_missed,
+                  unread_data_digest, has_aux, aux_head, aux_tail, aux, unread_aux_digest)
+};
+
+// What a device model says it did; see PMUCHECK_FACT_* in abi/model_abi.h.
+struct ModelFact {
+  uint32_t type = 0;
+  uint32_t model = 0;
+  uint32_t cpu = 0;
+  uint32_t tid = 0;
+  uint64_t entry = 0;
+  uint32_t count = 0;
+  Bytes payload;
+
+  PMUCHECK_FIELDS(type, model, cpu, tid, entry, count, payload)
+};
+
+// What the agent's process holds. Each is measured only where it may have changed.
+struct Holdings {
+  std::optional<uint64_t> descriptors;
+  std::optional<uint64_t> perf_mappings;
+  std::optional<uint64_t> pinned_pages;  // VmPin.
+  std::optional<uint64_t> user_charge;   // In pages, up to the allowance. Costly.
+
+  PMUCHECK_FIELDS(descriptors, perf_mappings, pinned_pages, user_charge)
+};
+
+struct StepResult {
+  bool ran = false;  // False if its event, mapping or actor was not there.
+  int64_t result = 0;
+  int error = 0;
+  // open: the event's id, or on failure the attr's size field. work: the loops run, or 0 if a
+  // model chose. spawn: the thread id. poll: the events.
+  uint64_t value = 0;
+  unsigned cpu = 0;
+  uint32_t tid = 0;
+  bool fault_injected = false;
+  Bytes data;  // From read.
+  std::vector<RingView> rings;
+  std::vector<ModelFact> facts;
+  Holdings holdings;
+
+  PMUCHECK_FIELDS(ran, result, error, value, cpu, tid, fault_injected, data, rings, facts, holdings)
+
+  bool succeeded() const { return ran && error == 0; }
+};
+
+// An open of a trace PMU after everything was released.
+struct ClaimProbe {
+  std::string pmu;
+  bool cpu_wide = false;
+  int error = 0;
+
+  PMUCHECK_FIELDS(pmu, cpu_wide, error)
+};
+
+// Stored files hold these numbers.
+enum class Ending { kFinished = 0, kRefused = 1, kWorkerDied = 2, kTargetDied = 3, kHung = 4 };
+
+// All that was observed while one program ran.
+struct Transcript {
+  Ending ending = Ending::kFinished;
+  std::string reason;  // For any other ending.
+  bool is_thorough = false;
+  uint64_t workload_address = 0;
+  uint32_t tid = 0;
+  Holdings before;
+  std::vector<StepResult> steps;  // Fewer than the program's if it did not finish.
+  Holdings after;
+  std::vector<ClaimProbe> claims;
+  std::vector<ModelFact> teardown_facts;
+  bool facts_overflowed = false;
+  bool redacted = false;                // Records and trace were removed before saving.
+  std::vector<std::string> kernel_log;  // Or the console, if the target was lost.
+
+  PMUCHECK_FIELDS(ending, reason, is_thorough, workload_address, tid, before, steps, after, claims,
+                  teardown_facts, facts_overflowed, redacted, kernel_log)
+};
+
+}  // namespace pmucheck

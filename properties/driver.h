@@ -1,0 +1,82 @@
+#pragma once
+
+#include <span>
+
+#include "properties/filter.h"
+#include "properties/prediction.h"
+#include "properties/rule.h"
+#include "properties/scenario.h"
+#include "trace/trace.h"
+
+namespace pmucheck {
+
+using Terms = std::vector<Term>;
+
+// What the generators may put between an event's slashes.
+struct TermMenu {
+  // At most one choice from each row. The choices of different rows go together.
+  std::vector<std::vector<Terms>> valid;
+  // One more row, which is chosen from most of the time: where the trace is to go.
+  std::vector<Terms> targets;
+  // Each is a whole configuration with one thing wrong.
+  std::vector<Terms> invalid;
+};
+
+// What the general rules and generators need to know about one kind of trace PMU.
+class Driver {
+ public:
+  struct Traits {
+    std::string_view kind;
+    std::string_view architecture;
+    uint32_t model = 0;
+    uint8_t padding = 0;
+    // In snapshot mode the head is a position within the area, not a running count.
+    bool snapshot_head_wraps = false;
+    // In snapshot mode every record gives the area's size, not its chunk's.
+    bool snapshot_records_are_whole = false;
+    bool samples_operations = false;  // Rather than recording every branch.
+    bool lends_samples = false;       // To siblings with aux_sample_size.
+    uint64_t ample_loops = 0;         // Enough to be sure of some trace, yet only a little.
+    trace::Decoded (*decode)(const trace::Setup&, std::span<const trace::Stretch>) = nullptr;
+  };
+
+  explicit Driver(const Traits& traits) : traits_(traits) {}
+  virtual ~Driver() = default;
+
+  const Traits& traits() const { return traits_; }
+
+  virtual void vet_open(const EventState& event, const State& state,
+                        Prediction& prediction) const = 0;
+  virtual void vet_aux(const EventState& event, const Step& map, const Machine& machine,
+                       Prediction& prediction) const = 0;
+  virtual void vet_filter(const EventState& /*event*/, const Filter& /*filter*/,
+                          Prediction& /*prediction*/) const {}
+
+  // Whether the driver may move the head over padding, without a record. `flags` are a record's.
+  virtual bool leaves_gaps(uint64_t /*flags*/) const { return true; }
+  // Whether the trace passes through a sink that other events may share.
+  virtual bool uses_shared_sink(uint64_t /*flags*/) const { return false; }
+  // Whether a chunk shows by itself that older trace was overwritten.
+  virtual bool marks_overwrite(ByteView /*chunk*/) const { return false; }
+
+  // Whether the event, as configured, shows the workload's loop when it runs on `cpu`.
+  virtual Tri shows_loop(const EventState& event, const Machine& machine, unsigned cpu) const = 0;
+  // The fewest loops, or samples, that a decoder must find after `loops` were run.
+  virtual uint64_t least_seen(const EventState& /*event*/, uint64_t loops) const { return loops; }
+  // Beyond the privilege levels.
+  virtual std::vector<trace::Feature> switched_off(const EventState& /*event*/) const { return {}; }
+  // What must accompany the workload's trace.
+  virtual std::vector<trace::Feature> switched_on(const EventState& /*event*/) const { return {}; }
+
+  virtual TermMenu menu(const Pmu& pmu, const Machine& machine) const = 0;
+  virtual std::span<const Rule> rules() const = 0;
+  virtual void add_scenarios(const Pmu& pmu, Scenarios& scenarios) const = 0;
+
+ private:
+  Traits traits_;
+};
+
+std::span<const Driver* const> drivers();
+const Driver* find_driver(std::string_view kind);
+
+}  // namespace pmucheck

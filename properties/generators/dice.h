@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <iterator>
+
+namespace pmucheck {
+
+// Where the generators' choices come from. Low numbers give the simpler choice, so that shrinking
+// the numbers shrinks the program.
+class Dice {
+ public:
+  virtual ~Dice() = default;
+
+  // `bound` is at least 1.
+  virtual uint64_t below(uint64_t bound) = 0;
+
+  bool chance(unsigned percent) { return below(100) >= 100 - percent; }
+  uint64_t between(uint64_t least, uint64_t most) { return least + below(most - least + 1); }
+
+  template <typename Range>
+  auto pick(const Range& choices) {
+    return *std::next(std::begin(choices), static_cast<ptrdiff_t>(below(std::size(choices))));
+  }
+  template <typename T>
+  T one_of(std::initializer_list<T> choices) {
+    return pick(choices);
+  }
+};
+
+}  // namespace pmucheck

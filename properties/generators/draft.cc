@@ -1,0 +1,33 @@
+#include "properties/generators/draft.h"
+
+#include <algorithm>
+
+#include "program/admission.h"
+#include "properties/prediction.h"
+
+namespace pmucheck {
+
+bool Draft::add(const Step& step) {
+  Validator validator = validator_;
+  if (!validator.add(step)) return false;
+  program.steps.push_back(step);
+  if (machine().tier != Tier::kDisruptive && obstacle_to(program, machine())) {
+    program.steps.pop_back();
+    return false;
+  }
+  validator_ = std::move(validator);
+  const bool succeeds = predict(step, state).defects.empty();
+  state.apply(step, succeeds);
+  return succeeds;
+}
+
+std::string Draft::fresh_event_name() const {
+  const auto count = std::ranges::count(program.steps, Op::kOpen, &Step::op);
+  return count < 19 ? std::string(1, static_cast<char>('a' + count)) : "e" + std::to_string(count);
+}
+
+std::string Draft::fresh_actor_name() const {
+  return "t" + std::to_string(state.actors.size() + 1);
+}
+
+}  // namespace pmucheck

@@ -1,0 +1,113 @@
+#include "properties/generators/generator.h"
+
+#include <rapidcheck.h>
+#include <rapidcheck/state.h>
+
+#include "program/text.h"
+#include "properties/generators/moves.h"
+
+namespace pmucheck {
+namespace {
+
+constexpr int kMostMoves = 9;
+
+class RapidDice : public Dice {
+ public:
+  // Full size, or RapidCheck would keep to the low end of each range.
+  uint64_t below(uint64_t bound) override {
+    return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange<uint64_t>(0, bound));
+  }
+};
+
+// One move, as a RapidCheck command. Shrinking may take away what its steps refer to; the draft
+// then leaves those steps out.
+class Move : public rc::state::Command<Draft, Draft> {
+ public:
+  Move(Draft draft, const Cast& cast) {
+    const auto known = std::ssize(draft.program.steps);
+    RapidDice dice;
+    make_a_move(draft, cast, dice);
+    steps_.assign(draft.program.steps.begin() + known, draft.program.steps.end());
+  }
+
+  void apply(Draft& draft) const override {
+    for (const Step& step : steps_) draft.add(step);
+  }
+
+  void show(std::ostream& out) const override {
+    for (const Step& step : steps_) out << to_text(step) << "\n";
+  }
+
+ private:
+  std::vector<Step> steps_;
+};
+
+Cast cast_for(const Machine& machine, const std::vector<const Pmu*>& subjects, Dice& dice) {
+  std::vector<const Pmu*> weighted;
+  for (const Pmu* pmu : subjects) weighted.insert(weighted.end(), pmu->is_trace() ? 8 : 1, pmu);
+  Cast cast{dice.pick(weighted)};
+  for (const Pmu* pmu : covered_pmus(machine))
+    cast.others.insert(cast.others.end(), pmu->kind == "software" ? 3 : 1, pmu);
+  return cast;
+}
+
+rc::Gen<Program> programs(const Machine& machine, const std::vector<const Pmu*>& subjects) {
+  return rc::gen::exec([&machine, subjects] {
+    RapidDice dice;
+    const Cast cast = cast_for(machine, subjects, dice);
+    const auto move = [cast](const Draft& draft) {
+      return rc::gen::exec(
+          [draft, cast]() -> std::shared_ptr<const rc::state::Command<Draft, Draft>> {
+            return std::make_shared<Move>(draft, cast);
+          });
+    };
+    // The first move stands apart, so that no program is empty.
+    Draft draft(machine);
+    (*move(draft))->apply(draft);
+    rc::state::applyAll(*rc::state::gen::commands(draft, move), draft);
+    return draft.program;
+  });
+}
+
+Program follow_shrinks(rc::Shrinkable<Program> current, const Predicate& still_shows,
+                       size_t budget) {
+  Program best = current.value();
+  for (auto shrinks = current.shrinks(); budget > 0; --budget) {
+    auto next = shrinks.next();
+    if (!next) break;
+    Program candidate = next->value();
+    if (candidate.steps.size() >= best.steps.size() || !still_shows(candidate)) continue;
+    best = std::move(candidate);
+    shrinks = next->shrinks();
+  }
+  return best;
+}
+
+}  // namespace
+
+std::vector<std::string> covered_pmu_kinds() {
+  std::vector<std::string> kinds = trace_pmu_kinds();
+  kinds.insert(kinds.end(), {"core", "software", "breakpoint"});
+  return kinds;
+}
+
+std::vector<const Pmu*> covered_pmus(const Machine& machine) {
+  const std::vector<std::string> kinds = covered_pmu_kinds();
+  std::vector<const Pmu*> pmus;
+  for (const Pmu& pmu : machine.pmus) {
+    if (std::ranges::count(kinds, pmu.kind) != 0 && !machine.cpus_for(pmu).empty())
+      pmus.push_back(&pmu);
+  }
+  return pmus;
+}
+
+Generated generate(const Machine& machine, const std::vector<const Pmu*>& subjects, uint64_t seed,
+                   uint64_t index) {
+  const rc::Shrinkable<Program> shrinkable =
+      programs(machine, subjects)(rc::Random({seed, index, 0, 0}), kMostMoves);
+  return {shrinkable.value(), [shrinkable](const Predicate& still_shows, size_t budget) {
+            return follow_shrinks(shrinkable, still_shows, budget);
+          }};
+}
+
+}  // namespace pmucheck

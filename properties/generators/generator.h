@@ -1,0 +1,25 @@
+#pragma once
+
+#include <functional>
+
+#include "machine/machine.h"
+#include "program/minimize.h"
+
+namespace pmucheck {
+
+struct Generated {
+  Program program;
+  // Follows RapidCheck's shrinks of the command sequence, trying at most `budget` of them.
+  std::function<Program(const Predicate&, size_t budget)> shrink;
+};
+
+// The PMUs of this machine that programs can be generated for.
+std::vector<const Pmu*> covered_pmus(const Machine& machine);
+std::vector<std::string> covered_pmu_kinds();
+
+// The same machine, subjects, seed and index always give the same program. Its first event is of
+// one of `subjects`, which is not empty.
+Generated generate(const Machine& machine, const std::vector<const Pmu*>& subjects, uint64_t seed,
+                   uint64_t index);
+
+}  // namespace pmucheck

@@ -1,0 +1,230 @@
+#include "properties/generators/opens.h"
+
+#include <algorithm>
+
+#include "program/resolve.h"
+#include "properties/driver.h"
+
+namespace pmucheck {
+namespace {
+
+constexpr uint64_t kTopBit = uint64_t{1} << 63;
+
+void append(Terms& terms, const Terms& more) {
+  terms.insert(terms.end(), more.begin(), more.end());
+}
+
+EventName name_an_event(const Pmu& pmu, const Machine& machine, Dice& dice) {
+  if (const Driver* driver = find_driver(pmu.kind)) {
+    const TermMenu menu = driver->menu(pmu, machine);
+    EventName event{pmu.name};
+    for (const std::vector<Terms>& row : menu.valid) {
+      if (dice.chance(18)) append(event.terms, dice.pick(row));
+    }
+    if (!menu.targets.empty() && dice.chance(60)) append(event.terms, dice.pick(menu.targets));
+    return event;
+  }
+  const std::vector<std::string> names = built_in_events(pmu.kind);
+  // The first of each kind is the one that the rules can say most about.
+  std::string name = dice.chance(55) ? dice.pick(names) : names.front();
+  if (pmu.is_core() && !pmu.events.empty() && dice.chance(10)) name = dice.pick(pmu.events).first;
+  return {pmu.kind == "software" ? "" : pmu.name, {{name}}};
+}
+
+uint64_t some_bits(std::initializer_list<uint64_t> bits, unsigned percent, Dice& dice) {
+  uint64_t mask = 0;
+  for (const uint64_t bit : bits) mask |= dice.chance(percent) ? bit : 0;
+  return mask;
+}
+
+void choose_sampling(Step& open, const EventState& event, Dice& dice) {
+  Attr& attr = open.attr;
+  if (event.driver != nullptr) {
+    if (dice.chance(35)) attr.sample_period = period_for(event, dice);
+    if (dice.chance(35))
+      attr.aux_watermark = dice.one_of<uint32_t>({4096, 8192, 1024, 16384, 1, 5000, 1 << 20});
+  } else if (dice.chance(55)) {
+    attr.freq = (event.is_clock() || event.is_core()) && dice.chance(15);
+    attr.sample_period =
+        attr.freq ? dice.one_of<uint64_t>({100, 50, 1000}) : period_for(event, dice);
+    attr.wakeup_events = dice.one_of<uint32_t>({0, 1, 1, 3});
+  }
+  if (dice.chance(50)) {
+    attr.sample_type =
+        some_bits({PERF_SAMPLE_IP, PERF_SAMPLE_TID, PERF_SAMPLE_TIME, PERF_SAMPLE_ID,
+                   PERF_SAMPLE_CPU, PERF_SAMPLE_IDENTIFIER, PERF_SAMPLE_STREAM_ID},
+                  50, dice) |
+        some_bits({PERF_SAMPLE_ADDR, PERF_SAMPLE_PERIOD, PERF_SAMPLE_READ, PERF_SAMPLE_CALLCHAIN,
+                   PERF_SAMPLE_RAW, PERF_SAMPLE_WEIGHT, PERF_SAMPLE_DATA_SRC},
+                  8, dice);
+    attr.exclude_callchain_kernel =
+        (attr.sample_type & PERF_SAMPLE_CALLCHAIN) != 0 && attr.exclude_kernel;
+    attr.sample_id_all = dice.chance(50);
+  }
+}
+
+void choose_rare_flags(Attr& attr, Dice& dice) {
+  switch (dice.below(40)) {
+    case 32:
+      attr.pinned = 1;
+      return;
+    case 33:
+      attr.exclusive = 1;
+      return;
+    case 34:
+      attr.write_backward = 1;
+      return;
+    case 35:
+      attr.context_switch = 1;
+      return;
+    case 36:
+      attr.task = attr.comm = 1;
+      return;
+    case 37:
+    case 38:
+      attr.mmap_data = 1;
+      return;
+    case 39:
+      attr.watermark = 1;
+      attr.wakeup_events = dice.one_of<uint32_t>({1, 64, 4096});
+      return;
+    default:
+      return;
+  }
+}
+
+void choose_target(Step& open, const Draft& draft, const Pmu& pmu, Dice& dice) {
+  const Machine& machine = draft.machine();
+  const std::vector<unsigned> cpus = machine.cpus_for(pmu);
+  if (dice.chance(20)) open.cpu = dice.pick(cpus);
+  // Where the event can see the work, mostly.
+  if (draft.state.events.empty() ? dice.chance(85) : dice.chance(10))
+    open.on = open.cpu ? *open.cpu : dice.pick(cpus);
+  if (!draft.state.actors.empty() && dice.chance(60)) {
+    open.target = dice.pick(draft.state.actors).name;
+  } else if (open.cpu && machine.tier >= Tier::kSystem && machine.may_watch_cpus() &&
+             dice.chance(40)) {
+    open.target = kEveryTask;
+  } else if (open.cpu ? dice.chance(30) : dice.chance(2)) {
+    open.attr.inherit = 1;
+    open.attr.sample_type &= ~uint64_t{PERF_SAMPLE_READ};
+  }
+}
+
+using Breakage = void (*)(Step&, const Machine&);
+
+constexpr Breakage kBreakages[] = {
+    [](Step& open, const Machine&) { open.attr_size = 63; },
+    [](Step& open, const Machine&) { open.attr_size = 1; },
+    [](Step& open, const Machine& machine) { open.attr_size = machine.page_size + 1; },
+    [](Step& open, const Machine& machine) {
+      open.attr_size = machine.page_size, open.attr_tail = true;
+    },
+    [](Step& open, const Machine&) { open.flags = kTopBit; },
+    [](Step& open, const Machine&) { open.attr.reserved_1 = 1 << 25; },
+    [](Step& open, const Machine&) { open.attr.reserved_3 = 1 << 28; },
+    [](Step& open, const Machine&) { open.attr.sample_type |= kTopBit; },
+    [](Step& open, const Machine&) { open.attr.read_format |= kTopBit; },
+    [](Step& open, const Machine&) { open.attr.freq = 0, open.attr.sample_period = kTopBit; },
+    [](Step& open, const Machine& machine) {
+      open.attr.freq = 1, open.attr.sample_period = machine.max_sample_rate + 1;
+    },
+    [](Step& open, const Machine&) {
+      open.attr.sample_type |= PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT;
+    },
+    [](Step& open, const Machine&) { open.attr.inherit = 0, open.attr.inherit_thread = 1; },
+    [](Step& open, const Machine&) { open.attr.sigtrap = 1; },
+    [](Step& open, const Machine&) { open.attr.remove_on_exec = open.attr.enable_on_exec = 1; },
+    [](Step& open, const Machine&) {
+      open.attr.sample_type |= PERF_SAMPLE_STACK_USER, open.attr.sample_stack_user = 12;
+    },
+    [](Step& open, const Machine&) {
+      open.attr.sample_type |= PERF_SAMPLE_STACK_USER, open.attr.sample_stack_user = 65536;
+    },
+    [](Step& open, const Machine& machine) {
+      open.attr.sample_type |= PERF_SAMPLE_CALLCHAIN,
+          open.attr.sample_max_stack = machine.max_stack + 1;
+    },
+    [](Step& open, const Machine&) { open.target = kEveryTask, open.cpu.reset(); },
+    [](Step& open, const Machine&) { open.target = kMissingTask; },
+    [](Step& open, const Machine& machine) { open.cpu = machine.possible_cpus; },
+    [](Step& open, const Machine&) { open.group = kNotAnEvent; },
+    [](Step& open, const Machine&) { open.event = {std::string(kUnownedPmu)}; },
+    [](Step& open, const Machine&) { open.group.clear(), open.attr.aux_sample_size = 64; },
+    // These three are refused only by some PMUs, or for some users.
+    [](Step& open, const Machine&) { open.attr.exclude_idle = 1; },
+    [](Step& open, const Machine&) { open.attr.freq = 1, open.attr.sample_period = 100; },
+    [](Step& open, const Machine&) { open.attr.exclude_kernel = 0; },
+};
+
+constexpr Breakage kGroupBreakages[] = {
+    [](Step& open, const Machine&) { open.attr.pinned = 1; },
+    [](Step& open, const Machine&) { open.attr.exclusive = 1; },
+    [](Step& open, const Machine&) {
+      open.attr.inherit = !open.attr.inherit, open.attr.sample_type &= ~uint64_t{PERF_SAMPLE_READ};
+    },
+    [](Step& open, const Machine& machine) {
+      open.cpu = open.cpu ? Number() : machine.usable_cpus.front();
+    },
+};
+
+}  // namespace
+
+uint64_t period_for(const EventState& event, Dice& dice) {
+  if (event.driver != nullptr) return dice.one_of<uint64_t>({1024, 256, 1, 4096, 1000});
+  if (event.attr.freq && !event.is_clock()) return dice.one_of<uint64_t>({100, 10, 1000});
+  if (event.is_clock() || event.is_core())
+    return dice.one_of<uint64_t>({1'000'000, 400'000, 5'000'000});
+  return dice.one_of<uint64_t>({1, 1, 1, 3});
+}
+
+Step valid_open(const Draft& draft, const Pmu& pmu, Dice& dice) {
+  const Machine& machine = draft.machine();
+  Step open{.op = Op::kOpen,
+            .name = draft.fresh_event_name(),
+            .event = name_an_event(pmu, machine, dice)};
+  Attr& attr = open.attr;
+  const uint64_t levels = machine.may_watch_kernel() ? dice.below(10) : 0;
+  attr.exclude_kernel = levels < 6;
+  attr.exclude_user = levels == 9;
+  attr.exclude_hv = attr.exclude_kernel || attr.exclude_user;
+  attr.disabled = !dice.chance(15);
+  attr.read_format =
+      some_bits({PERF_FORMAT_TOTAL_TIME_ENABLED, PERF_FORMAT_TOTAL_TIME_RUNNING}, 65, dice) |
+      some_bits({PERF_FORMAT_ID, PERF_FORMAT_GROUP, PERF_FORMAT_LOST}, 20, dice);
+  choose_sampling(open, draft.state.describe(open), dice);
+  choose_rare_flags(attr, dice);
+  choose_target(open, draft, pmu, dice);
+  if (dice.chance(5)) open.flags = PERF_FLAG_FD_CLOEXEC;
+  if (dice.chance(4))
+    open.attr_size = dice.one_of<uint64_t>({128, 112, 72, 1024, machine.page_size});
+  return open;
+}
+
+void place_beside(Step& open, const EventState& other) {
+  open.cpu = other.cpu;
+  open.target = other.task;
+  open.on.reset();
+  open.attr.inherit = other.attr.inherit;
+  open.attr.pinned = open.attr.exclusive = 0;
+  open.attr.write_backward = other.attr.write_backward;
+  if (open.attr.inherit) open.attr.sample_type &= ~uint64_t{PERF_SAMPLE_READ};
+}
+
+void break_open(Step& open, const Draft& draft, const Pmu& pmu, Dice& dice) {
+  const Driver* driver = find_driver(pmu.kind);
+  const std::vector<Terms> invalid =
+      driver != nullptr ? driver->menu(pmu, draft.machine()).invalid : std::vector<Terms>();
+  open.attr_size.reset();
+  if (!invalid.empty() && dice.chance(35)) {
+    open.event.terms = dice.pick(invalid);
+  } else if (!open.group.empty() && dice.chance(60)) {
+    dice.pick(kGroupBreakages)(open, draft.machine());
+  } else if (!pmu.cpus.empty() && dice.chance(10)) {
+    open.cpu = dice.pick(draft.machine().usable_cpus);
+  } else {
+    dice.pick(kBreakages)(open, draft.machine());
+  }
+}
+
+}  // namespace pmucheck

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "properties/state.h"
+#include "trace/trace.h"
+
+namespace pmucheck {
+
+class Run;
+
+// Decoded trace: all of a full-trace area, or one snapshot. Events that may share a sink have one
+// listing between them, since their trace can land in any of their buffers.
+struct Listing {
+  Indices areas;
+  Indices events;  // Those that may have contributed.
+  int step = 0;    // After which its last bytes were seen.
+  // Work up to this step has been flushed into it. kNone if that cannot be said of any.
+  int flushed_step = kNone;
+
+  bool loss_is_explained = false;  // By a flag, an overflow packet or an exception in the contract.
+  trace::Decoded decoded;
+
+  uint64_t loops_in(unsigned function) const;
+  uint64_t count(trace::Feature feature) const;
+};
+
+std::vector<Listing> list_traces(const Run& run);
+
+}  // namespace pmucheck

@@ -1,0 +1,180 @@
+#include "properties/prediction.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "properties/driver.h"
+
+namespace pmucheck {
+namespace {
+
+void vet_any_mapping(const Step& step, const EventState& event, const State& state,
+                     Prediction& prediction) {
+  constexpr uint64_t kSurelyAvailableBytes = 16 << 20;
+  const Machine& machine = *state.machine;
+  prediction.refuse(event.attr.inherit && !event.cpu, "data.inherit-mmap", "inherited-on-any-cpu",
+                    EINVAL);
+  prediction.refuse(step.is_private, prediction.success_rule, "private", EINVAL);
+  prediction.excuse(!machine.memlock_is_waived() || state.acts_as_other_user(step.by), EPERM);
+  prediction.excuse(*step.pages * machine.page_size > kSurelyAvailableBytes, ENOMEM);
+}
+
+void predict_map(const Step& step, const EventState& event, const State& state,
+                 Prediction& prediction) {
+  prediction.success_rule = "data.mmap-shape";
+  vet_any_mapping(step, event, state, prediction);
+  prediction.refuse(*step.pages != 0 && !std::has_single_bit(*step.pages), "data.mmap-shape",
+                    "not-a-power-of-two", EINVAL);
+  prediction.refuse(event.ring != kNone && state.rings[event.ring].pages != *step.pages,
+                    "data.mmap-shape", "other-size", EINVAL);
+}
+
+void predict_map_aux(const Step& step, int index, const State& state, Prediction& prediction) {
+  const EventState& event = state.events[index];
+  prediction.success_rule = "aux.mmap-shape";
+  vet_any_mapping(step, event, state, prediction);
+  const auto invalid = [&](bool condition, std::string_view clause) {
+    prediction.refuse(condition, "aux.mmap-shape", clause, EINVAL);
+  };
+  const uint64_t offset = step.offset.value_or(state.default_aux_offset(index));
+  invalid(event.ring == kNone, "no-data-ring");
+  invalid(event.ring != kNone && !state.rings[event.ring].writable, "not-announced");
+  invalid(!std::has_single_bit(*step.pages), "not-a-power-of-two");
+  invalid(offset < state.default_aux_offset(index), "inside-the-data-ring");
+  invalid(step.claimed_offset.value_or(offset) != offset, "other-offset-announced");
+  invalid(step.claimed_pages.value_or(*step.pages) != *step.pages, "other-size-announced");
+  if (const int area = state.area_of(index); area != kNone) {
+    invalid(state.areas[area].pages != *step.pages || state.areas[area].offset != offset,
+            "other-area-exists");
+  } else if (event.driver != nullptr) {
+    event.driver->vet_aux(event, step, *state.machine, prediction);
+  } else if (event.is_core() || event.kind() == "software" || event.kind() == "breakpoint") {
+    prediction.refuse(true, "aux.mmap-shape", "no-trace-pmu", EOPNOTSUPP);
+  } else {
+    prediction.uncertain = true;
+  }
+}
+
+void predict_period(const Step& step, const EventState& event, const Machine& machine,
+                    Prediction& prediction) {
+  const auto invalid = [&](bool condition, std::string_view clause) {
+    prediction.refuse(condition, "ioctl.period", clause, EINVAL);
+  };
+  // The clocks turn a frequency into a period at open.
+  const bool is_frequency = event.attr.freq && !event.is_clock();
+  prediction.success_rule = "ioctl.period";
+  invalid(event.attr.sample_period == 0, "not-sampling");
+  invalid(*step.value == 0, "zero");
+  invalid(*step.value >> 63 != 0, "top-bit");
+  invalid(is_frequency && *step.value > machine.max_sample_rate, "frequency-too-high");
+  prediction.excuse(is_frequency || event.is_core(), EINVAL);
+}
+
+void predict_set_output(const Step& step, const EventState& event, const State& state,
+                        Prediction& prediction) {
+  prediction.success_rule = "ioctl.set-output";
+  prediction.refuse(event.is_mapped(), "ioctl.set-output", "source-is-mapped", EINVAL);
+  prediction.refuse(step.to == kNotAnEvent, "ioctl.set-output", "not-an-event", EBADF);
+  if (const int target = state.find(step.to); target != kNone)
+    predict_redirection(event, state.events[target], prediction);
+}
+
+void predict_set_filter(const Step& step, const EventState& event, Prediction& prediction) {
+  prediction.success_rule = "ioctl.set-filter";
+  if (event.pmu == nullptr || event.kind() == "tracepoint") {
+    prediction.uncertain = true;
+    return;
+  }
+  if (event.pmu->address_filters == 0)
+    return prediction.refuse(true, "ioctl.set-filter", "no-filters", EINVAL);
+  const Filter filter = Filter::parse(step.filter);
+  prediction.refuse(filter.is_nonsense, "ioctl.set-filter", "bad-syntax", EINVAL);
+  prediction.refuse(!filter.entries.empty() && event.task == kEveryTask, "ioctl.set-filter",
+                    "file-on-cpu-wide", EOPNOTSUPP);
+  if (event.driver != nullptr) event.driver->vet_filter(event, filter, prediction);
+  prediction.uncertain |=
+      event.driver == nullptr || (filter.entries.empty() && !filter.is_nonsense);
+}
+
+void predict_on_event(const Step& step, int index, const State& state, Prediction& prediction) {
+  const EventState& event = state.events[index];
+  switch (step.op) {
+    case Op::kMap:
+      return predict_map(step, event, state, prediction);
+    case Op::kMapAux:
+      return predict_map_aux(step, index, state, prediction);
+    case Op::kPeriod:
+      return predict_period(step, event, *state.machine, prediction);
+    case Op::kSetOutput:
+      return predict_set_output(step, event, state, prediction);
+    case Op::kSetFilter:
+      return predict_set_filter(step, event, prediction);
+    case Op::kUnmapAux:
+      if (state.enabled(index) != Tri::kNo) prediction.success_rule = "aux.unmap-live";
+      return;
+    case Op::kEnable:
+    case Op::kDisable:
+      prediction.success_rule = "ioctl.enable-disable";
+      return;
+    case Op::kUnknownIoctl:
+      return prediction.refuse(true, "ioctl.enable-disable", "unknown-command", ENOTTY);
+    case Op::kReset:
+      prediction.success_rule = "ioctl.reset";
+      return;
+    case Op::kRefresh:
+      prediction.success_rule = "ioctl.refresh";
+      prediction.refuse(event.attr.inherit, "ioctl.refresh", "inherited", EINVAL);
+      return prediction.refuse(event.attr.sample_period == 0, "ioctl.refresh", "not-sampling",
+                               EINVAL);
+    case Op::kPauseOutput:
+      prediction.success_rule = "ioctl.pause-output";
+      return prediction.refuse(event.ring == kNone || state.rings[event.ring].pages == 0,
+                               "ioctl.pause-output", "no-data-pages", EINVAL);
+    default:
+      return;
+  }
+}
+
+bool corrects_a_failure(const Step& step, const State& state) {
+  return std::ranges::any_of(state.failures, [&](const Step& failed) {
+    if (step.op == Op::kOpen) return failed.op == Op::kOpen && failed.event.pmu == step.event.pmu;
+    return (step.op == Op::kMap || step.op == Op::kMapAux) && failed.op == step.op &&
+           failed.name == step.name;
+  });
+}
+
+}  // namespace
+
+void predict_redirection(const EventState& source, const EventState& target,
+                         Prediction& prediction) {
+  const auto invalid = [&](bool condition, std::string_view clause) {
+    prediction.refuse(condition, "ioctl.set-output", clause, EINVAL);
+  };
+  invalid(source.name == target.name, "to-itself");
+  invalid(target.ring == kNone, "target-has-no-ring");
+  invalid(source.cpu != target.cpu, "other-cpu");
+  invalid(!source.cpu && source.task != target.task, "other-task");
+  invalid(source.attr.write_backward != target.attr.write_backward, "other-direction");
+  invalid(source.driver != nullptr && target.driver != nullptr && source.pmu != target.pmu,
+          "other-trace-pmu");
+  prediction.uncertain |= source.attr.use_clockid || target.attr.use_clockid;
+}
+
+Prediction predict(const Step& step, const State& state) {
+  Prediction prediction;
+  if (step.op == Op::kOpen) {
+    predict_open(step, state, prediction);
+  } else if (const int index = state.find(step.name); index != kNone) {
+    predict_on_event(step, index, state, prediction);
+  }
+  if (corrects_a_failure(step, state)) prediction.success_rule = "partial.failed-call";
+  prediction.uncertain |= step.fail_nth.has_value();
+  if (state.machine->is_shared()) {
+    // Security modules, other users and a lack of memory may refuse anything.
+    for (const int error : {EACCES, EPERM, EBUSY, ENOSPC, ENOMEM, EMFILE, ENFILE})
+      prediction.excused.push_back(error);
+  }
+  return prediction;
+}
+
+}  // namespace pmucheck

@@ -1,0 +1,47 @@
+#include <algorithm>
+
+#include "properties/driver.h"
+#include "properties/rules/topics.h"
+
+namespace pmucheck {
+
+const Driver& intel_pt_driver();
+const Driver& intel_bts_driver();
+const Driver& arm_spe_driver();
+const Driver& cs_etm_driver();
+
+std::span<const Driver* const> drivers() {
+  static const Driver* const kDrivers[] = {&intel_pt_driver(), &intel_bts_driver(),
+                                           &arm_spe_driver(), &cs_etm_driver()};
+  return kDrivers;
+}
+
+const Driver* find_driver(std::string_view kind) {
+  const auto found = std::ranges::find(drivers(), kind,
+                                       [](const Driver* driver) { return driver->traits().kind; });
+  return found == drivers().end() ? nullptr : *found;
+}
+
+std::span<const Rule* const> all_rules() {
+  static const std::vector<const Rule*> kRules = [] {
+    std::vector topics = {open_rules(),    group_rules(), data_rules(),   aux_rules(),
+                          restart_rules(), ioctl_rules(), read_rules(),   record_rules(),
+                          poll_rules(),    leak_rules(),  kernel_rules(), trace_rules(),
+                          model_rules()};
+    for (const Driver* driver : drivers()) topics.push_back(driver->rules());
+    std::vector<const Rule*> rules;
+    for (const std::span<const Rule> topic : topics) {
+      for (const Rule& rule : topic) rules.push_back(&rule);
+    }
+    std::ranges::sort(rules, {}, &Rule::id);
+    return rules;
+  }();
+  return kRules;
+}
+
+const Rule* find_rule(std::string_view id) {
+  const auto found = std::ranges::find(all_rules(), id, &Rule::id);
+  return found == all_rules().end() ? nullptr : *found;
+}
+
+}  // namespace pmucheck

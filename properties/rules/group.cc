@@ -1,0 +1,83 @@
+#include <algorithm>
+
+#include "properties/rules/topics.h"
+#include "properties/run.h"
+
+namespace pmucheck {
+namespace {
+
+void check_gating(const Run& run, Verdict& verdict) {
+  for (int index = 0; index < run.event_count(); ++index) {
+    for (const Reading& reading : run.readings[index]) {
+      const State& state = *run.moments[reading.step].after;
+      const int leader = state.events[index].leader;
+      const auto has_had_buffer = [&](const Moment& moment) {
+        return moment.after->area_of(leader) != kNone;
+      };
+      if (leader == index || state.events[leader].driver == nullptr ||
+          std::ranges::any_of(run.between(state.events[leader].opened_at, reading.step),
+                              has_had_buffer)) {
+        continue;
+      }
+      verdict.expect_equal(state.events[leader], "sibling-ran",
+                           seen("the sibling's count", reading.value, reading.step), constant(0));
+    }
+  }
+}
+
+void check_aux_samples(const Run& run, Verdict& verdict) {
+  check_outcomes(run, verdict);
+  for (const RingHistory& ring : run.rings) {
+    const EventState& event = run.event(ring.owner);
+    if (ring.writers.size() != 1 || event.attr.aux_sample_size == 0) continue;
+    for (const Record& record : ring.records) {
+      const auto sample =
+          record.type == PERF_RECORD_SAMPLE ? parse_sample(record.body, event.attr) : std::nullopt;
+      if (!sample || !sample->aux) continue;
+      const Operand size = seen("the size of a sample's trace", sample->aux->size(), record.step);
+      verdict.expect(event, "unaligned-payload", size, Relation::kMultipleOf, constant(8));
+      verdict.expect(event, "oversized-payload", size, Relation::kAtMost,
+                     constant((uint64_t{event.attr.aux_sample_size} + 7) / 8 * 8,
+                              "aux_sample_size, rounded up"));
+    }
+  }
+}
+
+constexpr Rule kRules[] = {
+    {.id = "group.join-rules",
+     .statement =
+         "Joining a group gives EINVAL if the leader is itself a sibling, if CPU, task or inherit "
+         "differ, or if the newcomer is pinned or exclusive. Otherwise it succeeds.",
+     .exceptions = "PERF_FLAG_FD_NO_GROUP lifts these. A core PMU may refuse a second counter.",
+     .source = "perf_event_open",
+     .check = check_outcomes,
+     .spoils = true},
+    {.id = "group.mixed-pmu",
+     .statement = "A trace event and a core PMU's event form a valid group, in either order.",
+     .exceptions = "The core PMU may not count that event at all.",
+     .source = "perf_event_open, validate_event",
+     .check = check_outcomes,
+     .needs = Rule::Needs::kTraceAndCorePmus},
+    {.id = "group.aux-gates-siblings",
+     .statement =
+         "Siblings do not count while their leader is a trace event that has never had a buffer.",
+     .exceptions = "Once the leader is released, they are on their own.",
+     .source = "group_sched_in, each driver's add",
+     .check = check_gating,
+     .needs = Rule::Needs::kTracePmu},
+    {.id = "group.aux-sample",
+     .statement = "aux_sample_size needs an Intel PT leader, or gives EINVAL. A sample's trace is "
+                  "a multiple of 8 bytes, and no more than was asked for, rounded up.",
+     .exceptions = "The trace may be shorter, or empty.",
+     .source = "perf_get_aux_event, perf_prepare_sample_aux",
+     .check = check_aux_samples,
+     .spoils = true},
+};
+
+}  // namespace
+
+std::span<const Rule> group_rules() {
+  return kRules;
+}
+
+}  // namespace pmucheck

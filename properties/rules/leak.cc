@@ -1,0 +1,173 @@
+#include <algorithm>
+#include <utility>
+
+#include "properties/rules/topics.h"
+#include "properties/run.h"
+
+namespace pmucheck {
+namespace {
+
+using Measure = std::optional<uint64_t> Holdings::*;
+
+void expect_back(const Run& run, Measure measure, std::string_view name, std::string_view clause,
+                 Verdict& verdict) {
+  const auto& before = run.transcript.before.*measure;
+  const auto& after = run.transcript.after.*measure;
+  if (before && after)
+    verdict.expect_equal(Verdict::Subject(), clause, seen(name, *after),
+                         constant(*before, "before the program"));
+}
+
+// Calls use(moment, VmPin before, VmPin after) for each mmap and munmap.
+template <typename Use>
+void for_each_pinning(const Run& run, Use use) {
+  if (!run.transcript.before.pinned_pages) return;
+  Operand before = constant(*run.transcript.before.pinned_pages, "VmPin before the program");
+  for (const Moment& moment : run.moments) {
+    if (!moment.result->holdings.pinned_pages || moment.event == kNone) continue;
+    const Operand now = seen("VmPin in pages", *moment.result->holdings.pinned_pages, moment.index);
+    use(moment, std::exchange(before, now), now);
+  }
+}
+
+uint64_t mappings_in(const State& state) {
+  return std::ranges::count(state.events, true, &EventState::data_mapped) +
+         std::ranges::count(state.events, true, &EventState::aux_mapped);
+}
+
+// A data ring stays charged while its AUX area is mapped.
+uint64_t charged_pages_in(const State& state) {
+  uint64_t pages = 0;
+  for (const EventState& event : state.events) {
+    if (event.is_mapped()) pages += 1 + state.rings[event.ring].pages;
+    if (event.aux_mapped) pages += state.areas[state.rings[event.ring].area].pages;
+  }
+  return pages;
+}
+
+void check_descriptors(const Run& run, Verdict& verdict) {
+  expect_back(run, &Holdings::descriptors, "the number of descriptors at the end", "descriptors",
+              verdict);
+  expect_back(run, &Holdings::perf_mappings, "the number of perf mappings at the end", "mappings",
+              verdict);
+}
+
+void check_charge(const Run& run, Verdict& verdict) {
+  const auto allowance = static_cast<int64_t>(run.machine.allowance_pages);
+  const std::optional<uint64_t>& initial_charge = run.transcript.before.user_charge;
+  for_each_pinning(run, [&](const Moment& moment, const Operand& before, const Operand& now) {
+    const auto held = static_cast<int64_t>(charged_pages_in(*moment.before));
+    const int64_t pages = static_cast<int64_t>(charged_pages_in(*moment.after)) - held;
+    if (pages <= 0) return;
+    const EventState& event = run.event(moment.event);
+    const Operand rise = seen("the rise of VmPin in pages", now.value - before.value, moment.index);
+    verdict.expect(event, "too-much", rise, Relation::kAtMost, constant(pages, "the buffer"));
+    verdict.expect(event, "too-little", rise, Relation::kAtLeast,
+                   constant(std::max<int64_t>(0, pages - allowance), "what exceeds the allowance"));
+    // Another user's mappings have an allowance of their own.
+    if (!initial_charge || run.machine.is_shared() ||
+        std::ranges::any_of(moment.after->actors,
+                            [](const Step& actor) { return actor.uid.has_value(); }))
+      return;
+    const int64_t charge =
+        static_cast<int64_t>(*initial_charge + *run.transcript.before.pinned_pages) + held -
+        before.value;
+    verdict.expect_equal(
+        event, "wrong-split", rise,
+        constant(std::max<int64_t>(0, std::min(charge, allowance) + pages - allowance),
+                 "what exceeds the rest of the allowance"));
+  });
+}
+
+void check_refund(const Run& run, Verdict& verdict) {
+  for_each_pinning(run, [&](const Moment& moment, const Operand& /*before*/, const Operand& now) {
+    if (mappings_in(*moment.after) != 0 || mappings_in(*moment.before) == 0) return;
+    verdict.expect_equal(Verdict::Subject(), "pinned", now,
+                         constant(*run.transcript.before.pinned_pages, "before the program"));
+  });
+  expect_back(run, &Holdings::pinned_pages, "VmPin in pages at the end", "pinned", verdict);
+  expect_back(run, &Holdings::user_charge, "the user's charge in pages at the end", "user-charge",
+              verdict);
+}
+
+void check_claims(const Run& run, Verdict& verdict) {
+  check_outcomes(run, verdict);
+  for (const ClaimProbe& probe : run.transcript.claims) {
+    const Pmu* pmu = run.machine.find_pmu(probe.pmu);
+    if (pmu == nullptr || (probe.error != 0 && run.machine.is_shared())) continue;
+    verdict.expect(Verdict::Subject(pmu->kind),
+                   probe.cpu_wide ? "cpu-wide-open-busy" : "task-open-busy",
+                   {"the result of an open after teardown", probe.error, kNoStep, true},
+                   Relation::kNot, {.value = EBUSY, .is_errno = true});
+  }
+}
+
+void check_failed_calls(const Run& run, Verdict& verdict) {
+  check_outcomes(run, verdict);
+  const Holdings& start = run.transcript.before;
+  for (const Moment& moment : run.moments) {
+    const Holdings& now = moment.result->holdings;
+    if (now.descriptors && start.descriptors) {
+      verdict.expect_equal(
+          Verdict::Subject(), "descriptor-left",
+          seen("the number of descriptors", *now.descriptors, moment.index),
+          constant(*start.descriptors +
+                       std::ranges::count(moment.after->events, true, &EventState::fd_open),
+                   "those that were open"));
+    }
+    if (now.perf_mappings) {
+      verdict.expect_equal(Verdict::Subject(), "mapping-left",
+                           seen("the number of perf mappings", *now.perf_mappings, moment.index),
+                           constant(mappings_in(*moment.after), "those that were mapped"));
+    }
+  }
+  for_each_pinning(run, [&](const Moment& moment, const Operand& before, const Operand& now) {
+    if (moment.result->error != 0)
+      verdict.expect_equal(run.event(moment.event), "charge-left", now, before);
+  });
+}
+
+constexpr Rule kRules[] = {
+    {.id = "leak.descriptors",
+     .statement =
+         "After teardown the process has the descriptors and perf mappings that it had before.",
+     .exceptions = "Mappings are counted in thorough runs only.",
+     .source = "perf_event_open, perf_mmap",
+     .check = check_descriptors},
+    {.id = "leak.mlock-charge",
+     .statement = "A new buffer raises VmPin by the part of it that exceeds what is left of the "
+                  "user's allowance.",
+     .exceptions = "The user's other processes share the allowance, so on a shared machine only "
+                   "the bounds are judged.",
+     .source = "perf_mmap",
+     .check = check_charge},
+    {.id = "leak.mlock-refund",
+     .statement =
+         "After the last munmap, VmPin and the user's hidden charge are back at their old values.",
+     .exceptions = "The charge is measured once a batch, and cannot be seen above the allowance.",
+     .source = "perf_mmap_close",
+     .check = check_refund,
+     .disturbable = true},
+    {.id = "leak.last-ref",
+     .statement = "When a trace event's last descriptor and mapping are gone, its exclusive claim "
+                  "is free at once.",
+     .exceptions = "On a shared machine EBUSY may be someone else's. A leaked per-task claim shows "
+                   "only with --system-wide.",
+     .source = "_free_event, exclusive_event_destroy",
+     .check = check_claims,
+     .needs = Rule::Needs::kTracePmu},
+    {.id = "partial.failed-call",
+     .statement = "A failed open or mmap leaves no descriptor, mapping or charge, and the "
+                  "corrected call succeeds.",
+     .exceptions = "Failures use up event ids.",
+     .source = "perf_event_open, perf_mmap, rb_alloc_aux",
+     .check = check_failed_calls},
+};
+
+}  // namespace
+
+std::span<const Rule> leak_rules() {
+  return kRules;
+}
+
+}  // namespace pmucheck

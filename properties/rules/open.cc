@@ -1,0 +1,82 @@
+#include "properties/rules/topics.h"
+#include "properties/run.h"
+
+namespace pmucheck {
+namespace {
+
+void check_attr_size(const Run& run, Verdict& verdict) {
+  check_outcomes(run, verdict);
+  for (const Moment& moment : run.moments) {
+    const auto& defects = moment.prediction.defects;
+    if (moment.result->error != E2BIG || defects.size() != 1 || defects[0].rule != verdict.rule.id)
+      continue;
+    const Operand stored = seen("attr.size", moment.result->value, moment.index);
+    verdict.expect(Verdict::Subject(), "own-size-not-stored", stored, Relation::kAtLeast,
+                   constant(PERF_ATTR_SIZE_VER0));
+    verdict.expect(Verdict::Subject(), "own-size-not-stored", stored, Relation::kAtMost,
+                   constant(1023));
+  }
+}
+
+constexpr Rule kRules[] = {
+    {.id = "open.valid",
+     .statement = "A perf_event_open with nothing wrong in it succeeds.",
+     .exceptions = "Only calls made of fields that every PMU accepts are judged. On a shared "
+                   "machine, a refusal for permission, memory or a busy PMU is no finding.",
+     .source = "perf_event_open, perf_event_alloc",
+     .check = check_outcomes},
+    {.id = "open.attr-size",
+     .statement = "An attr.size of 1 to 63 or above a page, or a non-zero byte past the kernel's "
+                  "struct, gives E2BIG, and the kernel stores its own size.",
+     .exceptions = "Size 0 means 64. Fields past the stated size read as zero.",
+     .source = "perf_copy_attr",
+     .check = check_attr_size,
+     .spoils = true},
+    {.id = "open.bad-fields",
+     .statement = "Unknown flags and bits, a period with its top bit set, a frequency above the "
+                  "sysctl, a bad user stack size and contradictory flags give EINVAL. Too deep a "
+                  "call chain gives EOVERFLOW.",
+     .exceptions = "Reserved bits get assigned over time, so only the top ones count as unknown. "
+                   "The kernel lowers its highest frequency under load.",
+     .source = "perf_copy_attr, perf_event_open, get_callchain_buffers",
+     .check = check_outcomes,
+     .spoils = true},
+    {.id = "open.bad-target",
+     .statement = "Neither a task nor a CPU, or an impossible CPU, gives EINVAL. A missing task "
+                  "gives ESRCH, and a group descriptor that is no event gives EBADF.",
+     .exceptions = "Offline CPUs and cgroups are not judged.",
+     .source = "perf_event_open, perf_event_alloc",
+     .check = check_outcomes,
+     .spoils = true},
+    {.id = "open.unknown-type",
+     .statement = "A type that no PMU owns gives ENOENT.",
+     .exceptions = "A type that sysfs does not list may still be owned, so a huge one is used.",
+     .source = "perf_init_event",
+     .check = check_outcomes,
+     .spoils = true},
+    {.id = "open.exclusive-pmu",
+     .statement = "A trace PMU gives EBUSY for a per-task event beside a CPU-wide one, and for a "
+                  "second event in one context on an overlapping CPU.",
+     .exceptions = "Disabled events count, as do closed ones that are still mapped. Before 6.2, a "
+                   "group with a hardware event is in another context.",
+     .source = "exclusive_event_init, exclusive_event_installable",
+     .check = check_outcomes,
+     .needs = Rule::Needs::kTracePmu,
+     .spoils = true},
+    {.id = "priv.paranoid",
+     .statement = "Without CAP_PERFMON, watching the kernel at perf_event_paranoid 2, a whole CPU "
+                  "at 1, or namespaces at any level gives EACCES.",
+     .exceptions = "Debian's level 3 refuses everything. Capabilities in a user namespace do not "
+                   "count. As root, this needs --system-wide, to act as another user.",
+     .source = "perf_allow_kernel, perf_allow_cpu",
+     .check = check_outcomes,
+     .spoils = true},
+};
+
+}  // namespace
+
+std::span<const Rule> open_rules() {
+  return kRules;
+}
+
+}  // namespace pmucheck

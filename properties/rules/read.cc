@@ -1,0 +1,160 @@
+#include <algorithm>
+
+#include "properties/rules/topics.h"
+#include "properties/run.h"
+
+namespace pmucheck {
+namespace {
+
+void check_ids(const Run& run, const Moment& moment, const Indices& members, Verdict& verdict) {
+  const EventState& event = run.event(moment.event);
+  ByteReader reader(moment.result->data);
+  const Counts counts = parse_counts(reader, event.attr.read_format);
+  if (!verdict.expect_equal(event, "member-count",
+                            seen("the number of members", counts.members.size(), moment.index),
+                            constant(members.size())))
+    return;
+  for (size_t position = 0; position < members.size(); ++position) {
+    if (!counts.members[position].id) continue;
+    verdict.expect_equal(event, "member-id",
+                         seen("a member's id", *counts.members[position].id, moment.index),
+                         run.id_of(members[position]));
+  }
+}
+
+void check_layout(const Run& run, Verdict& verdict) {
+  for (const Moment& moment : run.moments) {
+    if (moment.step->op != Op::kRead || !moment.result->ran || moment.event == kNone ||
+        moment.step->fail_nth)
+      continue;
+    const EventState& event = moment.after->events[moment.event];
+    const bool whole_group = (event.attr.read_format & PERF_FORMAT_GROUP) != 0;
+    const bool in_error_state = event.may_stop_itself && moment.result->result == 0;
+    const bool child_differs = whole_group && event.attr.inherit && !moment.after->actors.empty() &&
+                               moment.result->error == ECHILD;
+    if (in_error_state || child_differs || event.attr.read_format >= PERF_FORMAT_MAX) continue;
+    const Indices members =
+        whole_group ? moment.after->group_of(moment.event) : Indices{moment.event};
+    const uint64_t size = read_size(event.attr.read_format, members.size());
+    const bool fits = moment.step->bytes.value_or(size) >= size;
+    if (verdict.expect_errno(event, fits ? "refused" : "short-buffer", moment.index,
+                             moment.result->error, {fits ? 0 : ENOSPC}) &&
+        fits &&
+        verdict.expect_equal(event, "size",
+                             seen("the size read", moment.result->result, moment.index),
+                             constant(size, "what read_format implies"))) {
+      check_ids(run, moment, members, verdict);
+    }
+  }
+}
+
+void check_times(const Run& run, Verdict& verdict) {
+  for (int index = 0; index < run.event_count(); ++index) {
+    for (const Reading& reading : run.readings[index]) {
+      if (!reading.counts.time_enabled || !reading.counts.time_running) continue;
+      verdict.expect(run.event(index), "running-above-enabled",
+                     seen("time_running", *reading.counts.time_running, reading.step),
+                     Relation::kAtMost,
+                     seen("time_enabled", *reading.counts.time_enabled, reading.step));
+    }
+  }
+  run.for_each_pair_of_readings([&](int index, const Reading& before, const Reading& now) {
+    const EventState& event = run.event(index);
+    if ((event.attr.read_format & PERF_FORMAT_GROUP) != 0 && event.has_left_group) return;
+    const auto expect_no_less = [&](std::string_view name, std::optional<uint64_t> Counts::*time) {
+      if (!(now.counts.*time)) return;
+      verdict.expect(event, "time-decreased", seen(name, *(now.counts.*time), now.step),
+                     Relation::kAtLeast, seen(name, *(before.counts.*time), before.step));
+    };
+    expect_no_less("time_enabled", &Counts::time_enabled);
+    expect_no_less("time_running", &Counts::time_running);
+  });
+}
+
+void check_monotonic(const Run& run, Verdict& verdict) {
+  for (int index = 0; index < run.event_count(); ++index) {
+    if (run.event(index).driver == nullptr) continue;
+    for (const Reading& reading : run.readings[index]) {
+      verdict.expect_equal(run.event(index), "trace-event-counts",
+                           seen("the count", reading.value, reading.step), constant(0));
+    }
+  }
+  run.for_each_pair_of_readings([&](int index, const Reading& before, const Reading& now) {
+    if (run.was_reset(index, before.step, now.step)) return;
+    verdict.expect(run.event(index), "decreased", seen("the count", now.value, now.step),
+                   Relation::kAtLeast, seen("the count", before.value, before.step));
+  });
+}
+
+// Others, such as page faults, may rightly stay at 0.
+bool counts_any_work(const EventState& event) {
+  const auto generic = static_cast<uint32_t>(event.attr.config);
+  const bool is_steady =
+      event.attr.type == PERF_TYPE_HARDWARE &&
+      (generic == PERF_COUNT_HW_CPU_CYCLES || generic == PERF_COUNT_HW_INSTRUCTIONS);
+  // A sampling event can be throttled, which stops its count.
+  return (event.is_clock() || is_steady) && !event.attr.exclude_user &&
+         event.attr.sample_period == 0;
+}
+
+void check_advances(const Run& run, Verdict& verdict) {
+  for (int index = 0; index < run.event_count(); ++index) {
+    const EventState& event = run.event(index);
+    const Reading* before = nullptr;
+    for (const Reading& now : run.readings[index]) {
+      const int since = before != nullptr ? before->step : event.opened_at;
+      const auto is_counted = [&](const Work& work) {
+        return work.step > since && work.step < now.step && work.was_executed &&
+               work.loops >= kDefaultLoops && run.watched(index, work) == Tri::kYes;
+      };
+      if (std::ranges::any_of(run.works, is_counted)) {
+        if (counts_any_work(event) && !run.was_reset(index, since, now.step)) {
+          verdict.expect(event, "count-stood-still", seen("the count", now.value, now.step),
+                         Relation::kAbove,
+                         before != nullptr ? seen("the count", before->value, since) : constant(0));
+        }
+        if (now.counts.time_running && event.driver == nullptr) {
+          verdict.expect(event, "never-ran",
+                         seen("time_running", *now.counts.time_running, now.step), Relation::kAbove,
+                         constant(0));
+        }
+      }
+      before = &now;
+    }
+  }
+}
+
+constexpr Rule kRules[] = {
+    {.id = "read.layout",
+     .statement = "read() gives exactly the size that read_format and the group imply, with the "
+                  "leader first and then the order of joining. A shorter buffer gives ENOSPC.",
+     .exceptions = "In the error state it gives 0. It gives ECHILD while a child's copy of the "
+                   "group differs.",
+     .source = "__perf_read, __perf_read_group_add",
+     .check = check_layout},
+    {.id = "read.times",
+     .statement = "time_running is at most time_enabled, and neither decreases.",
+     .exceptions = "A group read gives the leader's times, so they change when the leader goes.",
+     .source = "__perf_update_times",
+     .check = check_times},
+    {.id = "read.count-monotonic",
+     .statement = "Without RESET a count never decreases. A trace event's count is always 0.",
+     .exceptions = "None.",
+     .source = "__perf_event_read_value",
+     .check = check_monotonic},
+    {.id = "read.count-advances",
+     .statement = "An enabled event runs while its task works, beside a trace event or grouped "
+                  "with one. A clock, cycle or instruction count then rises.",
+     .exceptions = "Not while a trace event in its group cannot start, or while it may be "
+                   "multiplexed or throttled.",
+     .source = "merge_sched_in, group_sched_in",
+     .check = check_advances},
+};
+
+}  // namespace
+
+std::span<const Rule> read_rules() {
+  return kRules;
+}
+
+}  // namespace pmucheck

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "properties/rule.h"
+
+// One file each. A PMU's own rules are with its driver.
+namespace pmucheck {
+
+std::span<const Rule> open_rules();
+std::span<const Rule> group_rules();
+std::span<const Rule> data_rules();
+std::span<const Rule> aux_rules();
+std::span<const Rule> restart_rules();
+std::span<const Rule> ioctl_rules();
+std::span<const Rule> read_rules();
+std::span<const Rule> record_rules();
+std::span<const Rule> poll_rules();
+std::span<const Rule> leak_rules();
+std::span<const Rule> kernel_rules();
+std::span<const Rule> trace_rules();
+std::span<const Rule> model_rules();
+
+}  // namespace pmucheck

@@ -1,0 +1,251 @@
+#include "properties/run.h"
+
+#include <algorithm>
+
+#include "abi/model_abi.h"
+#include "properties/driver.h"
+
+namespace pmucheck {
+namespace {
+
+void remember(Indices& indices, int index) {
+  if (std::ranges::count(indices, index) == 0) indices.push_back(index);
+}
+
+// An unknown ring or event would leave the state behind reality, so judging stops there.
+bool can_follow(const Step& step, const StepResult& result, const State& state) {
+  if (!result.succeeded() || step.op != Op::kMapAux) return true;
+  const int event = state.find(step.name);
+  return event != kNone && state.events[event].driver != nullptr && *step.pages != 0;
+}
+
+}  // namespace
+
+uint64_t least_visible(const EventState& event, const Work& work) {
+  // Less may be used up by sync packets and kernel trace.
+  constexpr uint64_t kBytesForOneLoop = 1024;
+  if (work.loops != 0) return event.driver->least_seen(event, work.loops);
+  return work.requested_bytes >= kBytesForOneLoop ? 1 : 0;
+}
+
+Run::Run(const Machine& machine, const Program& program, const Transcript& transcript)
+    : machine(machine), program(program), transcript(transcript) {
+  const size_t steps = std::min(program.steps.size(), transcript.steps.size());
+  states_.reserve(steps + 1);
+  states_.push_back({.machine = &machine});
+  for (size_t index = 0; index < steps && !program.steps[index].race; ++index) {
+    const bool followed = can_follow(program.steps[index], transcript.steps[index], states_.back());
+    add_moment(static_cast<int>(index));
+    if (!followed) break;
+    add_looks(moments.back());
+    if (moments.back().did(Op::kRead)) add_reading(moments.back());
+    if (moments.back().did(Op::kWork)) add_work(moments.back());
+  }
+  if (!transcript.redacted) listings = list_traces(*this);
+}
+
+void Run::add_moment(int index) {
+  const Step& step = program.steps[index];
+  const StepResult& result = transcript.steps[index];
+  const State& before = states_.back();
+  State& after = states_.emplace_back(before);
+  if (result.ran) {
+    after.apply(step, result.error == 0);
+  } else {
+    ++after.steps;
+  }
+  const int event = after.find(step.name);
+  const bool is_known = result.ran && (event != kNone || step.op == Op::kOpen);
+  moments.push_back({index, &step, &result, &before, &after, event,
+                     is_known ? predict(step, before) : Prediction()});
+  readings.resize(after.events.size());
+}
+
+void Run::add_looks(const Moment& moment) {
+  const State& state = *moment.after;
+  if (rings.size() < state.rings.size()) {
+    const RingState& ring = state.rings.back();
+    rings.push_back({ring.owner, ring.pages * machine.page_size, ring.writable,
+                     state.events[ring.owner].attr.write_backward != 0});
+  }
+  if (areas.size() < state.areas.size()) {
+    const AreaState& area = state.areas.back();
+    const bool is_first = std::ranges::count(areas, area.ring, &AreaHistory::ring) == 0;
+    areas.push_back({area.ring, state.rings[area.ring].owner, area.pages * machine.page_size,
+                     area.snapshot, is_first});
+  }
+  for (int index = 0; index < std::ssize(state.events); ++index) {
+    const EventState& event = state.events[index];
+    if (event.ring != kNone) remember(rings[event.ring].writers, index);
+    if (event.driver != nullptr && state.area_of(index) != kNone)
+      remember(areas[state.area_of(index)].feeders, index);
+  }
+  for (const RingView& view : moment.result->rings) {
+    const int owner = state.find(view.event);
+    if (owner == kNone || !state.events[owner].data_mapped) continue;
+    const int ring = state.events[owner].ring;
+    const Look look{moment.index, &view, state.is_quiescent(ring)};
+    const size_t known_records = rings[ring].records.size();
+    const bool existed = ring < std::ssize(moment.before->rings);
+    rings[ring].add(look,
+                    state.rings[ring].paused || (existed && moment.before->rings[ring].paused));
+
+    // Unmapping an area ends its last chunk, so that record comes after the area has gone.
+    const int area = state.rings[ring].area == kNone && existed ? moment.before->rings[ring].area
+                                                                : state.rings[ring].area;
+    if (area == kNone) continue;
+    if (view.has_aux && areas[area].looks.empty()) areas[area].first_head = view.aux_tail;
+    if (view.has_aux) areas[area].add(look);
+    // A device that faults may stop, and PT has no flag to say so.
+    if ((moment.step->effects.value_or(0) & PMUCHECK_EFFECT_FAULT) != 0)
+      areas[area].stall(moment.index);
+    for (const Record& record : std::span(rings[ring].records).subspan(known_records)) {
+      const auto parsed =
+          record.type == PERF_RECORD_AUX ? parse_aux_record(record.body) : std::nullopt;
+      if (parsed) areas[area].add(Chunk{*parsed, moment.index});
+    }
+  }
+}
+
+void Run::add_reading(const Moment& moment) {
+  if (moment.event == kNone) return;
+  const uint64_t format = moment.after->events[moment.event].attr.read_format;
+  const Indices group = (format & PERF_FORMAT_GROUP) != 0 ? moment.after->group_of(moment.event)
+                                                          : Indices{moment.event};
+  ByteReader reader(moment.result->data);
+  Counts counts = parse_counts(reader, format);
+  if (reader.ran_out() || counts.members.size() != group.size()) return;
+  const uint64_t value =
+      counts.members[std::ranges::find(group, moment.event) - group.begin()].value;
+  readings[moment.event].push_back({moment.index, value, std::move(counts)});
+}
+
+void Run::add_work(const Moment& moment) {
+  const Step* actor = moment.after->actor(moment.step->by);
+  const Step& step = actor != nullptr && actor->busy ? *actor : *moment.step;
+  Work work{moment.index, moment.step->by, static_cast<unsigned>(step.function.value_or(0)),
+            moment.result->cpu, moment.result->value};
+  work.was_executed = work.loops != 0;
+  if (!work.was_executed) {
+    work.requested_bytes = step.bytes.value_or(0);
+    work.loops = step.bytes ? 0 : step.loops.value_or(kDefaultLoops);
+  }
+  works.push_back(std::move(work));
+}
+
+std::span<const Moment> Run::between(int first_step, int last_step) const {
+  const int end = std::min(last_step + 1, static_cast<int>(moments.size()));
+  return first_step < end ? std::span(moments).subspan(first_step, end - first_step)
+                          : std::span<const Moment>();
+}
+
+Operand Run::id_of(int index) const {
+  const int step = event(index).opened_at;
+  return seen("the event's id", moments[step].result->value, step);
+}
+
+uint32_t Run::tid_of(const std::string& actor) const {
+  for (const Moment& moment : moments) {
+    if (moment.did(Op::kSpawn) && moment.step->name == actor) return moment.result->value;
+  }
+  return transcript.tid;
+}
+
+std::optional<unsigned> Run::function_at(uint64_t address) const {
+  const uint64_t offset = address - transcript.workload_address;
+  if (offset >= machine.workload_code.size()) return std::nullopt;
+  return offset / PMUCHECK_WORK_STRIDE;
+}
+
+Tri Run::follows(int index, const std::string& actor) const {
+  const EventState& follower = event(index);
+  if (follower.task == actor || follower.task == kEveryTask) return Tri::kYes;
+  if (!follower.attr.inherit) return Tri::kNo;
+  for (const Moment& moment : std::span(moments).subspan(follower.opened_at)) {
+    if (!moment.did(Op::kSpawn) || moment.step->name != actor) continue;
+    // A child's copy of a group does not change when the parent's does.
+    const bool is_plain_copy = !follower.attr.inherit_thread && !follower.has_left_group &&
+                               final_state().group_of(index).size() == 1;
+    return std::min(follows(index, moment.step->by), is_plain_copy ? Tri::kYes : Tri::kMaybe);
+  }
+  return Tri::kNo;
+}
+
+// Counters are multiplexed when they are short, unless a later read shows that they were not.
+bool Run::had_its_counter(int index, int step) const {
+  if (!machine.is_shared() &&
+      std::ranges::count_if(final_state().events, &EventState::is_core) == 1)
+    return true;
+  return std::ranges::any_of(readings[index], [step](const Reading& reading) {
+    return reading.step > step && reading.counts.time_running &&
+           reading.counts.time_running == reading.counts.time_enabled;
+  });
+}
+
+Tri Run::watched(int index, const Work& work) const {
+  const State& state = *moments[work.step].after;
+  if (index >= std::ssize(state.events)) return Tri::kNo;
+  const EventState& event = state.events[index];
+  if (event.cpu && event.cpu != work.cpu) return Tri::kNo;
+  Tri answer = std::min(state.running(index), follows(index, work.actor));
+  for (const int member : state.group_of(index)) {
+    const EventState& other = state.events[member];
+    const auto has_stalled = [&](const AreaHistory& area) {
+      return std::ranges::count(area.feeders, member) != 0 &&
+             (area.has_stalled_by(work.step) || !rings[area.ring].is_whole_at(work.step));
+    };
+    const bool may_gate =
+        member != index && other.driver != nullptr && std::ranges::any_of(areas, has_stalled);
+    const bool may_be_absent = other.pmu == nullptr || !other.pmu->serves(work.cpu) ||
+                               (other.is_core() && !had_its_counter(member, work.step));
+    if (may_gate || may_be_absent) answer = std::min(answer, Tri::kMaybe);
+  }
+  // A group stays where a hardware member put it, and a failing group there holds back the rest.
+  const bool may_be_held_back = std::ranges::any_of(
+      state.events, [](const EventState& other) { return other.is_core() && !other.is_alive(); });
+  return may_be_held_back ? std::min(answer, Tri::kMaybe) : answer;
+}
+
+Tri Run::traced(int index, const Work& work) const {
+  const Tri was_watched = watched(index, work);
+  if (was_watched == Tri::kNo) return Tri::kNo;
+  const EventState& event = moments[work.step].after->events[index];
+  if (event.attr.exclude_user) return Tri::kNo;
+  const bool may_be_paused = event.attr.aux_start_paused ||
+                             std::ranges::any_of(final_state().events, [](const EventState& other) {
+                               return other.attr.aux_pause != 0;
+                             });
+  return std::min(
+      {was_watched, event.driver->shows_loop(event, machine, work.cpu),
+       may_be_paused ? Tri::kMaybe : Tri::kYes,
+       event.filter.empty() ? Tri::kYes : Filter::parse(event.filter).admits(work.function)});
+}
+
+bool Run::stayed_off(int index, int from_step, int to_step) const {
+  return std::ranges::all_of(between(from_step, to_step), [index](const Moment& moment) {
+    return moment.after->enabled(index) == Tri::kNo;
+  });
+}
+
+bool Run::touches(const Moment& moment, int index, Op op) const {
+  if (!moment.did(op) || moment.event == kNone || index >= std::ssize(moment.after->events))
+    return false;
+  const std::vector<EventState>& events = moment.after->events;
+  return moment.event == index ||
+         (moment.step->whole_group && events[moment.event].leader == events[index].leader);
+}
+
+bool Run::was_reset(int index, int from_step, int to_step) const {
+  return std::ranges::any_of(between(from_step, to_step), [&](const Moment& moment) {
+    return touches(moment, index, Op::kReset);
+  });
+}
+
+bool Run::follows_busy_actor(int index, std::optional<unsigned> function) const {
+  return std::ranges::any_of(final_state().actors, [&](const Step& actor) {
+    return actor.busy && follows(index, actor.name) != Tri::kNo &&
+           (!function || actor.function.value_or(0) == *function);
+  });
+}
+
+}  // namespace pmucheck

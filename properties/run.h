@@ -1,0 +1,106 @@
+#pragma once
+
+#include "properties/history.h"
+#include "properties/listing.h"
+#include "properties/prediction.h"
+#include "transcript/violation.h"
+
+namespace pmucheck {
+
+// One step, with the state around it and what it should have come to.
+struct Moment {
+  int index = 0;
+  const Step* step = nullptr;
+  const StepResult* result = nullptr;
+  const State* before = nullptr;
+  const State* after = nullptr;
+  int event = kNone;  // The one that it made or acted on.
+  Prediction prediction;
+
+  bool did(Op op) const { return step->op == op && result->succeeded(); }
+};
+
+// A successful read() of an event's own count.
+struct Reading {
+  int step = 0;
+  uint64_t value = 0;
+  Counts counts;  // In a group read, the times are the leader's.
+};
+
+// One run of the workload.
+struct Work {
+  int step = 0;
+  std::string actor;
+  unsigned function = 0;
+  unsigned cpu = 0;
+  uint64_t loops = 0;  // 0 if a model was asked for an amount of trace instead.
+  uint64_t requested_bytes = 0;
+  bool was_executed = false;  // Rather than only told to a model.
+};
+
+// The fewest loops or samples that `work` leaves in the trace of an event that surely traced it.
+uint64_t least_visible(const EventState& event, const Work& work);
+
+// A program and its transcript, arranged for the rules. Nothing in the transcript is trusted.
+class Run {
+ public:
+  Run(const Machine& machine, const Program& program, const Transcript& transcript);
+  Run(const Run&) = delete;
+  Run& operator=(const Run&) = delete;
+
+  const Machine& machine;
+  const Program& program;
+  const Transcript& transcript;
+  // These stop where steps race, since their order is then unknown.
+  std::vector<Moment> moments;
+  std::vector<RingHistory> rings;
+  std::vector<AreaHistory> areas;
+  std::vector<std::vector<Reading>> readings;  // By event.
+  std::vector<Work> works;
+  std::vector<Listing> listings;
+
+  const State& final_state() const { return states_[moments.size()]; }
+  // As it was at the end.
+  const EventState& event(int index) const { return final_state().events[index]; }
+  int event_count() const { return static_cast<int>(final_state().events.size()); }
+  const EventState& owner_of(const AreaHistory& area) const { return event(area.owner); }
+  const Driver& driver_of(const AreaHistory& area) const { return *owner_of(area).driver; }
+  std::span<const Moment> between(int first_step, int last_step) const;
+  Operand id_of(int event) const;
+  uint32_t tid_of(const std::string& actor) const;
+  std::optional<unsigned> function_at(uint64_t address) const;
+
+  // Whether an event's task is, or could pass the event on to, an actor.
+  Tri follows(int event, const std::string& actor) const;
+  // Whether it was counting or tracing that work, leaving aside its own buffer and filter.
+  Tri watched(int event, const Work& work) const;
+  // Whether its trace must show that work, unless a loss is reported.
+  Tri traced(int event, const Work& work) const;
+  // Whether it was surely off from the end of one step to the end of another.
+  bool stayed_off(int event, int from_step, int to_step) const;
+  // Whether a step did `op` to it, directly or through its group.
+  bool touches(const Moment& moment, int event, Op op) const;
+  bool was_reset(int event, int from_step, int to_step) const;
+  // Whether something that it may watch runs the workload between steps.
+  bool follows_busy_actor(int event, std::optional<unsigned> function = std::nullopt) const;
+
+  // Calls use(event, earlier, later) for each reading but an event's first.
+  template <typename Use>
+  void for_each_pair_of_readings(Use use) const {
+    for (int index = 0; index < event_count(); ++index) {
+      for (size_t later = 1; later < readings[index].size(); ++later)
+        use(index, readings[index][later - 1], readings[index][later]);
+    }
+  }
+
+ private:
+  void add_moment(int index);
+  void add_looks(const Moment& moment);
+  void add_reading(const Moment& moment);
+  void add_work(const Moment& moment);
+  bool had_its_counter(int event, int step) const;
+
+  std::vector<State> states_;
+};
+
+}  // namespace pmucheck

@@ -1,0 +1,66 @@
+#include "properties/scenario.h"
+
+#include <stdexcept>
+
+#include "program/text.h"
+#include "properties/driver.h"
+
+namespace pmucheck {
+
+void Scenarios::add(const Pmu& pmu, const std::string& name, const std::string& steps,
+                    Shows shows) {
+  auto program =
+      parse_program(fmt::format("{} {}\n{}", kProgramHeader, kProgramVersion, steps), name);
+  // Scenarios are part of the source, so this is a bug in pmucheck.
+  if (!program) throw std::logic_error(program.error().message);
+  // A second PMU of one kind is told apart by its name.
+  const bool is_first = machine.find_pmu(pmu.kind) == &pmu;
+  list.push_back(
+      {is_first ? name : name + "-" + pmu.name, pmu.kind, std::move(*program), std::move(shows)});
+}
+
+void Scenarios::add_simple(const Pmu& pmu, const std::string& name, const std::string& event,
+                           Shows shows) {
+  add(pmu, name,
+      set_up("a", event) + fmt::format("ioctl a enable on={}\n", some_cpus(pmu).back()) +
+          work(pmu) + "ioctl a disable\ndrain a\n",
+      std::move(shows));
+}
+
+std::string Scenarios::event(const Pmu& pmu, std::string_view terms, std::string_view modifier) {
+  return fmt::format("{}/{}/{}", pmu.name, terms, modifier);
+}
+
+std::string Scenarios::set_up(std::string_view name, std::string_view event, bool snapshot) const {
+  constexpr uint64_t kAreaBytes = 256 << 10;
+  return fmt::format("open {0} {1} disabled\nmap {0} pages=4\nmap-aux {0} pages={2}{3}\n", name,
+                     event, std::max<uint64_t>(kAreaBytes / machine.page_size, 4),
+                     snapshot ? " readonly" : "");
+}
+
+uint64_t Scenarios::loops(const Pmu& pmu) {
+  return find_driver(pmu.kind)->traits().ample_loops;
+}
+
+std::string Scenarios::work(const Pmu& pmu, std::string_view options) {
+  return fmt::format("work loops={} {}\n", loops(pmu), options);
+}
+
+std::vector<unsigned> Scenarios::some_cpus(const Pmu& pmu) const {
+  const std::vector<unsigned> cpus = machine.cpus_for(pmu);
+  return cpus.size() > 2 ? std::vector{cpus.front(), cpus.back()} : cpus;
+}
+
+std::vector<Scenario> scenarios_for(const Machine& machine) {
+  Scenarios scenarios(machine);
+  for (const Pmu& pmu : machine.pmus) {
+    const Driver* driver = find_driver(pmu.kind);
+    if (driver == nullptr || machine.cpus_for(pmu).empty()) continue;
+    add_trace_scenarios(pmu, scenarios);
+    driver->add_scenarios(pmu, scenarios);
+  }
+  add_counter_scenarios(scenarios);
+  return std::move(scenarios.list);
+}
+
+}  // namespace pmucheck

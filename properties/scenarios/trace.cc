@@ -1,0 +1,108 @@
+// The scenarios that every trace PMU gets.
+#include <fmt/core.h>
+
+#include "properties/driver.h"
+
+namespace pmucheck {
+namespace {
+
+using fmt::format;
+
+void add_modes(const Pmu& pmu, Scenarios& all) {
+  const unsigned cpu = all.some_cpus(pmu).back();
+  all.add_simple(pmu, "full-trace", Scenarios::event(pmu, "", ""), kWorkIsTraced);
+  all.add_simple(pmu, "without-kernel", Scenarios::event(pmu),
+                 {"trace.workload-present", "trace.switched-off"});
+  all.add_simple(pmu, "without-user", Scenarios::event(pmu, "", "k"), {"trace.switched-off"});
+  all.add(pmu, "snapshot",
+          all.set_up("a", Scenarios::event(pmu), true) + format("ioctl a enable on={}\n", cpu) +
+              Scenarios::work(pmu) + "ioctl a disable\ndrain a\n",
+          {"trace.workload-present", "aux.snapshot-head"});
+
+  std::string snapshots =
+      format("spawn t process busy function=3 loops={} cpu={}\n", Scenarios::loops(pmu), cpu) +
+      all.set_up("a", Scenarios::event(pmu) + " target=t", true);
+  for (int round = 0; round < 3; ++round)
+    snapshots += "ioctl a enable\nwork by=t\nioctl a disable\ndrain a\n";
+  all.add(pmu, "snapshots-of-long-workload", snapshots, kWorkIsTraced);
+}
+
+void add_cpu_wide(const Pmu& pmu, Scenarios& all) {
+  std::string setup;
+  std::string enable;
+  std::string work;
+  std::string disable;
+  for (const unsigned cpu : all.some_cpus(pmu)) {
+    setup +=
+        all.set_up(format("c{}", cpu), format("{} target=all cpu={}", Scenarios::event(pmu), cpu));
+    enable += format("ioctl c{} enable\n", cpu);
+    work += Scenarios::work(pmu, format("function={} on={}", cpu % 2 + 1, cpu));
+    disable += format("ioctl c{} disable\n", cpu);
+  }
+  all.add(pmu, "cpu-wide", setup + enable + work + disable, kWorkIsTraced);
+}
+
+// Each spawn returns once its thread exists. Each thread has its own function, event and buffer.
+void add_attach(const Pmu& pmu, Scenarios& all, const std::string& name,
+                std::string_view modifier) {
+  const std::vector<unsigned> cpus = all.some_cpus(pmu);
+  std::string steps = "spawn p process\nspawn q process\n";
+  std::string trace;
+  for (unsigned thread = 0; thread < 4; ++thread) {
+    steps += format("spawn t{} busy function={} loops={} cpu={} by={}\n", thread, thread + 1,
+                    Scenarios::loops(pmu), cpus[thread % cpus.size()], thread < 2 ? "p" : "q");
+  }
+  for (unsigned thread = 0; thread < 4; ++thread) {
+    steps += all.set_up(format("e{}", thread),
+                        format("{} target=t{}", Scenarios::event(pmu, "", modifier), thread));
+    steps += format("open d{0} dummy:u target=t{0} task\nioctl d{0} set-output to=e{0}\n", thread);
+    trace += format("ioctl e{0} enable\nwork by=t{0}\nioctl e{0} disable\n", thread);
+  }
+  all.add(pmu, name, steps + trace, {"trace.workload-present", "trace.right-thread"});
+}
+
+void add_recovery(const Pmu& pmu, Scenarios& all) {
+  const std::string open = format("open a {} read_format=time_enabled on={}", Scenarios::event(pmu),
+                                  all.some_cpus(pmu).back());
+  const std::string round =
+      "drain a\nioctl a enable\n" + Scenarios::work(pmu) + "ioctl a disable\n";
+  const std::string buffers = format("map a pages=4\nmap-aux a pages={}\n",
+                                     std::max<uint64_t>((64 << 10) / all.machine.page_size, 2));
+  all.add(pmu, "enabled-before-buffer", open + "\n" + buffers + "ioctl a disable\n" + round,
+          {"partial.aux-before-buffer"});
+  all.add(pmu, "resume-after-full-buffer",
+          format("{} disabled\nmap a pages=4\nmap-aux a pages=2\nioctl a enable\nwork "
+                 "bytes={}\nioctl a disable\npoll a\n",
+                 open, 6 * all.machine.page_size) +
+              round + round,
+          {"aux.resume"});
+  all.add(pmu, "corrected-calls",
+          format("open x {} disabled reserved_1=0x2000000\n{} disabled\nmap a pages=3\n",
+                 Scenarios::event(pmu), open) +
+              "map-aux a pages=2\n" +
+              "map a pages=4\nmap-aux a pages=3\nmap-aux a pages=4 claimed-pages=2\nmap-aux a "
+              "pages=16\n" +
+              round,
+          {"partial.failed-call", "aux.mmap-shape"});
+}
+
+}  // namespace
+
+void add_filter_scenario(const Pmu& pmu, Scenarios& scenarios) {
+  scenarios.add(pmu, "address-filter",
+                scenarios.set_up("a", Scenarios::event(pmu)) +
+                    "ioctl a set-filter filter=\"filter {work1}\"\nioctl a enable\n" +
+                    Scenarios::work(pmu, "function=0") + Scenarios::work(pmu, "function=1") +
+                    Scenarios::work(pmu, "function=2") + "ioctl a disable\n",
+                {"trace.address-filter", "trace.workload-present"});
+}
+
+void add_trace_scenarios(const Pmu& pmu, Scenarios& scenarios) {
+  add_modes(pmu, scenarios);
+  add_cpu_wide(pmu, scenarios);
+  add_attach(pmu, scenarios, "attach-to-threads", "u");
+  add_attach(pmu, scenarios, "attach-to-threads-with-kernel", "");
+  add_recovery(pmu, scenarios);
+}
+
+}  // namespace pmucheck

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <boost/container/small_vector.hpp>
+
+#include "machine/machine.h"
+#include "program/program.h"
+
+namespace pmucheck {
+
+class Driver;
+
+// Ordered, so that std::min is "and" and std::max is "or".
+enum class Tri { kNo, kMaybe, kYes };
+
+constexpr int kNone = -1;
+using Indices = boost::container::small_vector<int, 8>;
+
+struct EventState {
+  std::string name;
+  const Pmu* pmu = nullptr;
+  const Driver* driver = nullptr;  // Only a trace PMU has one.
+  Attr attr;                       // As far as the kernel reads it.
+  std::string task;                // An actor, kEveryTask, or empty for the agent's own thread.
+  Number cpu;
+  int opened_at = 0;
+
+  bool fd_open = true;
+  bool data_mapped = false;
+  bool aux_mapped = false;
+  int leader = kNone;  // Its own index when it leads.
+  int ring = kNone;
+  std::string filter;
+
+  Tri on = Tri::kNo;
+  bool needs_restart = false;    // It was on when it could not start, so it may be idle.
+  bool may_stop_itself = false;  // By an overflow limit or by entering the error state.
+  bool has_left_group = false;
+
+  bool is_alive() const { return fd_open || is_mapped(); }
+  bool is_mapped() const { return data_mapped || aux_mapped; }
+  bool is_core() const { return pmu != nullptr && pmu->is_core(); }
+  bool is_clock() const;
+  std::string_view kind() const {
+    return pmu != nullptr ? std::string_view(pmu->kind) : kUnownedPmu;
+  }
+  uint64_t term(const std::string& format) const { return pmu->term(attr, format); }
+};
+
+struct RingState {
+  int owner = kNone;
+  uint64_t pages = 0;
+  bool writable = false;
+  bool paused = false;
+  int area = kNone;
+};
+
+struct AreaState {
+  int ring = kNone;
+  uint64_t pages = 0;
+  uint64_t offset = 0;
+  bool snapshot = false;
+};
+
+// What a correct kernel holds after some steps. The generators advance it by what they expect, and
+// the rules by what happened. Entries are never removed, so an index stays good.
+struct State {
+  const Machine* machine = nullptr;
+  std::vector<EventState> events;
+  std::vector<RingState> rings;
+  std::vector<AreaState> areas;
+  std::vector<Step> actors;  // Their spawn steps.
+  std::vector<Step> failures;
+  int steps = 0;
+
+  // For a step that the agent did not skip.
+  void apply(const Step& step, bool succeeded);
+
+  int find(std::string_view name) const;
+  const Step* actor(std::string_view name) const;
+  bool acts_as_other_user(std::string_view actor_name) const;
+  // The event that `open` would make.
+  EventState describe(const Step& open) const;
+  // The leader first, then in order of joining.
+  Indices group_of(int event) const;
+  // The trace events that write to a ring.
+  Indices feeders_of(int ring) const;
+  int area_of(int event) const;
+  // Whether it and its leader are switched on.
+  Tri enabled(int event) const;
+  // Whether it has started, if nothing has filled its buffer or taken its counter.
+  Tri running(int event) const;
+  bool is_quiescent(int ring) const;
+  uint64_t default_aux_offset(int event) const;
+};
+
+}  // namespace pmucheck
