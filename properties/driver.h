@@ -59,6 +59,11 @@ class Driver {
   // Whether a chunk shows by itself that older trace was overwritten.
   virtual bool marks_overwrite(ByteView /*chunk*/) const { return false; }
 
+  // For the end of a signature's clause: which of the driver's separate code paths the event took.
+  virtual std::string circumstances(const EventState& /*event*/, const State& /*state*/) const {
+    return "";
+  }
+
   // Whether the event, as configured, shows the workload's loop when it runs on `cpu`.
   virtual Tri shows_loop(const EventState& event, const Machine& machine, unsigned cpu) const = 0;
   // The fewest loops, or samples, that a decoder must find after `loops` were run.

@@ -2,25 +2,9 @@
 
 #include <algorithm>
 
-#include "properties/run.h"
+#include "properties/attribution.h"
 
 namespace pmucheck {
-namespace {
-
-void drop_consequences(std::vector<Violation>& violations) {
-  std::map<std::string, int> spoilt_at;
-  for (const Violation& violation : violations) {
-    if (!find_rule(violation.rule)->spoils || violation.event.empty()) continue;
-    int& step = spoilt_at.try_emplace(violation.event, violation.step()).first->second;
-    step = std::min(step, violation.step());
-  }
-  std::erase_if(violations, [&](const Violation& violation) {
-    const auto spoilt = spoilt_at.find(violation.event);
-    return spoilt != spoilt_at.end() && violation.step() > spoilt->second;
-  });
-}
-
-}  // namespace
 
 const Violation* Judgement::find(std::string_view signature) const {
   const auto found = std::ranges::find(violations, signature, &Violation::signature);
@@ -42,7 +26,7 @@ Judgement judge(const Machine& machine, const Program& program, const Transcript
     for (const std::string& pmu : verdict.applied_to) judgement.applied.emplace_back(rule, pmu);
     std::ranges::move(verdict.violations, std::back_inserter(judgement.violations));
   }
-  drop_consequences(judgement.violations);
+  attribute(run, judgement.violations);
   judgement.aux_head_moved = std::ranges::any_of(run.areas, &AreaHistory::head_moved);
   return judgement;
 }

@@ -182,7 +182,7 @@ std::vector<Listing> list_traces(const Run& run) {
       if (run.event(event).driver == &driver) peers.push_back(event);
     }
     const bool is_shared = peers.size() > 1 && driver.uses_shared_sink(area.format_flags());
-    if (area.looks.empty()) continue;
+    if (area.looks.empty() || driver.traits().decode == nullptr) continue;
     Listing* pool =
         is_shared ? &pools.try_emplace(&driver, Listing{.events = peers}).first->second : nullptr;
     if (!are_alike(run, is_shared ? peers : area.feeders)) {

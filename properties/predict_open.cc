@@ -116,7 +116,7 @@ void vet_exclusion(const EventState& event, const State& state, Prediction& pred
     // Before 6.2, a group with a hardware event lived in a context of its own.
     const bool may_be_elsewhere = std::ranges::any_of(state.events, &EventState::is_core);
     prediction.refuse(overlaps && !may_be_elsewhere, "open.exclusive-pmu", "same-context", EBUSY);
-    prediction.excuse(overlaps, EBUSY);
+    prediction.excuse(overlaps || other.attr.inherit, EBUSY);  // A child's copy counts too.
   }
 }
 
@@ -158,6 +158,9 @@ void vet_group(const EventState& event, int named, const State& state, Predictio
   invalid(event.task != kEveryTask && leader.attr.inherit != event.attr.inherit, "other-inherit");
   invalid(event.attr.pinned || event.attr.exclusive, "pinned-or-exclusive-sibling");
   prediction.uncertain |= leader.attr.use_clockid;
+  // A switch between a task and its child may swap their contexts, and the leader goes with its
+  // own.
+  prediction.excuse(leader.attr.inherit && !state.actors.empty(), EINVAL);
   for (const int member : state.group_of(named)) {
     const EventState& other = state.events[member];
     if ((other.is_core() && event.driver != nullptr) ||

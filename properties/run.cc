@@ -182,20 +182,16 @@ bool Run::had_its_counter(int index, int step) const {
   });
 }
 
-Tri Run::watched(int index, const Work& work) const {
+Tri Run::watched(int index, const Work& work, bool trust_late_start) const {
   const State& state = *moments[work.step].after;
   if (index >= std::ssize(state.events)) return Tri::kNo;
   const EventState& event = state.events[index];
   if (event.cpu && event.cpu != work.cpu) return Tri::kNo;
   Tri answer = std::min(state.running(index), follows(index, work.actor));
+  if (event.started_late && !trust_late_start) answer = std::min(answer, Tri::kMaybe);
   for (const int member : state.group_of(index)) {
     const EventState& other = state.events[member];
-    const auto has_stalled = [&](const AreaHistory& area) {
-      return std::ranges::count(area.feeders, member) != 0 &&
-             (area.has_stalled_by(work.step) || !rings[area.ring].is_whole_at(work.step));
-    };
-    const bool may_gate =
-        member != index && other.driver != nullptr && std::ranges::any_of(areas, has_stalled);
+    const bool may_gate = member != index && may_have_stalled(member, work.step);
     const bool may_be_absent = other.pmu == nullptr || !other.pmu->serves(work.cpu) ||
                                (other.is_core() && !had_its_counter(member, work.step));
     if (may_gate || may_be_absent) answer = std::min(answer, Tri::kMaybe);
@@ -219,6 +215,13 @@ Tri Run::traced(int index, const Work& work) const {
       {was_watched, event.driver->shows_loop(event, machine, work.cpu),
        may_be_paused ? Tri::kMaybe : Tri::kYes,
        event.filter.empty() ? Tri::kYes : Filter::parse(event.filter).admits(work.function)});
+}
+
+bool Run::may_have_stalled(int index, int step) const {
+  return std::ranges::any_of(areas, [&](const AreaHistory& area) {
+    return std::ranges::count(area.feeders, index) != 0 &&
+           (area.has_stalled_by(step) || !rings[area.ring].is_whole_at(step));
+  });
 }
 
 bool Run::stayed_off(int index, int from_step, int to_step) const {

@@ -73,9 +73,13 @@ class Run {
   // Whether an event's task is, or could pass the event on to, an actor.
   Tri follows(int event, const std::string& actor) const;
   // Whether it was counting or tracing that work, leaving aside its own buffer and filter.
-  Tri watched(int event, const Work& work) const;
+  // Whether a sibling starts at all when it is switched on after its leader is one rule's question,
+  // so that a failure there is not reported by every other.
+  Tri watched(int event, const Work& work, bool trust_late_start = false) const;
   // Whether its trace must show that work, unless a loss is reported.
   Tri traced(int event, const Work& work) const;
+  // Whether a buffer of its own may have filled by then, which can switch it off now or later.
+  bool may_have_stalled(int event, int step) const;
   // Whether it was surely off from the end of one step to the end of another.
   bool stayed_off(int event, int from_step, int to_step) const;
   // Whether a step did `op` to it, directly or through its group.

@@ -33,6 +33,7 @@ void open(State& state, const Step& step) {
   if (named != kNone && (flags & PERF_FLAG_FD_OUTPUT) != 0) event.ring = state.events[named].ring;
   event.leader = joins ? named : static_cast<int>(state.events.size());
   event.on = initial_switch(event);
+  event.started_late = joins;
   if (joins && event.is_core()) {
     // The first hardware member moves the group, which reloads each member's switch.
     for (const int member : state.group_of(named)) {
@@ -92,6 +93,7 @@ void release(State& state, int index) {
 void turn(State& state, const Step& step, int index) {
   for (const int member : step.whole_group ? state.group_of(index) : Indices{index}) {
     EventState& event = state.events[member];
+    event.started_late |= event.leader != member && event.on != Tri::kYes;
     event.on = step.op == Op::kDisable ? Tri::kNo : Tri::kYes;
     if (step.op == Op::kRefresh && event.driver == nullptr) event.may_stop_itself = true;
   }
@@ -149,7 +151,8 @@ void settle(State& state) {
     }
   }
   for (int index = 0; index < std::ssize(state.events); ++index) {
-    if (state.enabled(index) == Tri::kNo) state.events[index].needs_restart = false;
+    EventState& event = state.events[index];
+    if (state.enabled(index) == Tri::kNo) event.needs_restart = event.started_late = false;
   }
 }
 

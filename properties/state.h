@@ -35,6 +35,7 @@ struct EventState {
   bool needs_restart = false;    // It was on when it could not start, so it may be idle.
   bool may_stop_itself = false;  // By an overflow limit or by entering the error state.
   bool has_left_group = false;
+  bool started_late = false;  // It was switched on after its leader.
 
   bool is_alive() const { return fd_open || is_mapped(); }
   bool is_mapped() const { return data_mapped || aux_mapped; }

@@ -76,6 +76,18 @@ std::vector<Path> list_files_below(const Path& path) {
   return files;
 }
 
+Result<ScratchDirectory> ScratchDirectory::make() {
+  std::error_code ignored;
+  std::string name = fs::temp_directory_path(ignored) / "pmucheck-XXXXXX";
+  if (mkdtemp(name.data()) == nullptr) return system_error("cannot create " + name);
+  return ScratchDirectory(fs::absolute(name, ignored));
+}
+
+ScratchDirectory::~ScratchDirectory() {
+  std::error_code ignored;
+  if (!path_.empty()) fs::remove_all(path_, ignored);
+}
+
 bool path_exists(const Path& path) {
   return access(path.c_str(), F_OK) == 0;
 }

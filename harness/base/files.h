@@ -24,4 +24,20 @@ std::vector<Path> list_files_below(const Path& path);
 bool path_exists(const Path& path);
 bool names_directory(const Path& path);
 
+// A new directory below the system's temporary one, removed with this object.
+class ScratchDirectory {
+ public:
+  static Result<ScratchDirectory> make();
+
+  ScratchDirectory(ScratchDirectory&& other) noexcept : path_(std::exchange(other.path_, {})) {}
+  ~ScratchDirectory();
+
+  const Path& path() const { return path_; }
+
+ private:
+  explicit ScratchDirectory(Path path) : path_(std::move(path)) {}
+
+  Path path_;
+};
+
 }  // namespace pmucheck

@@ -1,6 +1,7 @@
 #include "base/text.h"
 
 #include <fmt/core.h>
+#include <fnmatch.h>
 
 #include <charconv>
 #include <cstring>
@@ -51,6 +52,10 @@ std::string replace_all(std::string_view text, std::string_view from, std::strin
 
 bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
+}
+
+bool matches_glob(std::string_view glob, std::string_view text) {
+  return fnmatch(std::string(glob).c_str(), std::string(text).c_str(), 0) == 0;
 }
 
 std::optional<uint64_t> parse_number(std::string_view text) {

@@ -19,6 +19,9 @@ std::string join(const std::vector<std::string>& pieces, std::string_view separa
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
 bool contains(std::string_view text, std::string_view part);
 
+// As the shell matches file names, except that * also matches a slash.
+bool matches_glob(std::string_view glob, std::string_view text);
+
 // Decimal, or hexadecimal after 0x.
 std::optional<uint64_t> parse_number(std::string_view text);
 // "EINVAL" for 22, and "success" for 0.

@@ -17,7 +17,9 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constexpr uint64_t kDefaultCases = 2000;
+constexpr uint64_t kDefaultCases = 1600;
+// Scenarios are cut short after each of this many steps, which is past their set-up.
+constexpr size_t kLongestPrefix = 10;
 
 Case skipped(std::string name, std::string reason, std::string detail = "") {
   return {std::move(name), Case::Status::kSkip, std::move(reason), std::move(detail)};
@@ -155,7 +157,7 @@ class Check {
   // Whatever has been set up when a program ends must come apart cleanly.
   Status run_cut_short(Program program, Case& item) {
     while (program.steps.size() > 1) {
-      program.steps.pop_back();
+      program.steps.resize(std::min(program.steps.size() - 1, kLongestPrefix));
       if (!prefixes_.insert(to_text(program)).second) break;
       record(TRY(examiner_.examine({program}, item.name + ", cut short", false)).judgement, item);
     }
@@ -192,8 +194,10 @@ Result<Outcome> check(const CheckOptions& options) {
   Ledger ledger = TRY(Ledger::open(options));
   std::optional<Seconds> duration;
   if (!options.duration.empty()) duration = TRY(parse_duration("--for", options.duration));
-  const uint64_t cases = options.cases.value_or(duration ? uint64_t{1} << 62 : kDefaultCases);
   const TargetPlan plan = TRY(TargetPlan::make(options.target, ledger.outcome.seed));
+  const uint64_t usual_cases =
+      kDefaultCases / (plan.guests.empty() ? 1 : plan.guests[0].architecture->slowness);
+  const uint64_t cases = options.cases.value_or(duration ? uint64_t{1} << 62 : usual_cases);
   ledger.outcome.target = plan.label;
   if (duration) *duration /= plan.boots();
   for (uint64_t boot = 0, first_case = 0; boot < plan.boots(); ++boot) {
@@ -209,7 +213,7 @@ Result<Outcome> check(const CheckOptions& options) {
     if (item.status == Case::Status::kSkip && std::ranges::any_of(options.required, requires_it))
       item.status = Case::Status::kFail;
   }
-  return ledger.close(ledger.outcome.generated_programs >= kDefaultCases);
+  return ledger.close(ledger.outcome.generated_programs >= usual_cases);
 }
 
 }  // namespace

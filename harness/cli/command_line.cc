@@ -111,7 +111,8 @@ class Commands {
     check.add_option("--require", check_.required, "Fail if this PMU is absent")
         ->type_name("PMU")
         ->allow_extra_args(false);
-    add_number(check, "--cases", check_.cases, "How many programs to generate (2000)");
+    add_number(check, "--cases", check_.cases,
+               "How many programs to generate (1600; in an arm64 guest, 800)");
     check
         .add_option("--for", check_.duration,
                     "Generate programs for this long, as in 90s, 5m or 2h")

@@ -59,7 +59,8 @@ Result<Examined> Examiner::examine(const Generated& candidate, const std::string
   if (!thorough) unaudited_.emplace_back(candidate, origin);
   ledger_.count(candidate.program, examined.judgement);
   for (const Violation& violation : examined.judgement.violations) {
-    if (Finding* finding = ledger_.note(violation, candidate.program, machine(), origin))
+    Finding* finding = ledger_.note(violation, candidate.program, machine(), origin);
+    if (finding != nullptr && !finding->known_as)
       TRY(shrink(*finding, candidate, examined.transcript));
   }
   return examined;

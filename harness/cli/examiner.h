@@ -20,7 +20,7 @@ class Examiner {
 
   // Without counting it. Replaces the target if the program may have spoilt it.
   Result<Examined> run(const Program& program, bool thorough);
-  // Counts it, and shrinks each finding that is new to this run.
+  // Counts it, and shrinks each finding that is neither known nor seen before in this run.
   Result<Examined> examine(const Generated& candidate, const std::string& origin, bool thorough);
   // Ordinary runs leave out the costly measurements. This takes them now, and if something has
   // leaked since the last time, finds the program that did it.

@@ -19,7 +19,8 @@ Result<int> run_lab_build(const LabBuildOptions& options) {
   const nlohmann::ordered_json json = {{"version", 1},
                                        {"directory", built.directory.string()},
                                        {"architecture", options.architecture},
-                                       {"profile", built.profile}};
+                                       {"profile", built.profile},
+                                       {"source", built.source}};
   if (!options.json.empty())
     TRY(write_file(options.json,
                    json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n"));

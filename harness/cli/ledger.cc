@@ -1,7 +1,5 @@
 #include "cli/ledger.h"
 
-#include <fnmatch.h>
-
 #include <algorithm>
 #include <random>
 
@@ -15,10 +13,6 @@
 
 namespace pmucheck::cli {
 namespace {
-
-bool matches(const std::string& glob, std::string_view rule) {
-  return fnmatch(glob.c_str(), std::string(rule).c_str(), 0) == 0;
-}
 
 std::string backing_of(const Violation& violation, const Machine& machine) {
   if (const Pmu* pmu = machine.find_pmu(violation.pmu)) return pmu->backing;
@@ -41,7 +35,7 @@ std::string file_name_for(std::string name) {
 Result<Ledger> Ledger::open(const RunOptions& options) {
   for (const std::string& glob : options.rules) {
     if (std::ranges::none_of(all_rules(),
-                             [&](const Rule* rule) { return matches(glob, rule->id); })) {
+                             [&](const Rule* rule) { return matches_glob(glob, rule->id); })) {
       return input_error("--rule {} matches no rule; 'pmucheck rules' lists them", excerpt(glob));
     }
   }
@@ -63,7 +57,7 @@ Result<Ledger> Ledger::open(const RunOptions& options) {
 bool Ledger::selects(std::string_view rule) const {
   return options_->rules.empty() ||
          std::ranges::any_of(options_->rules,
-                             [rule](const std::string& glob) { return matches(glob, rule); });
+                             [rule](const std::string& glob) { return matches_glob(glob, rule); });
 }
 
 void Ledger::meet(const Machine& machine) {
@@ -111,7 +105,7 @@ Finding* Ledger::note(const Violation& violation, const Program& program, const 
   Finding& finding = outcome.findings.emplace_back(
       Finding{violation, program, origin, machine.variant, backing_of(violation, machine)});
   for (const KnownFinding& entry : known_) {
-    if (entry.signature == violation.signature() && entry.applies_to(machine.kernel))
+    if (entry.covers(violation.signature()) && entry.applies_to(machine.kernel))
       finding.known_as = entry.note;
   }
   return &finding;
@@ -151,11 +145,17 @@ Result<Outcome> Ledger::close(bool looked_widely) {
   outcome.distinct_programs = distinct_.size();
   outcome.distinct_moving_aux_head = distinct_moving_.size();
   for (const KnownFinding& entry : known_) {
-    const std::vector<std::string_view> parts = split(entry.signature, ':');
-    const bool was_tested = outcome.tests.contains({std::string(parts[2]), std::string(parts[0])});
-    if (looked_widely && was_tested && entry.applies_to(outcome.kernel) &&
-        outcome.find(entry.signature) == nullptr)
+    const auto tests_it = [&](const auto& test) {
+      return entry.is_tested_by(test.first.first, test.first.second);
+    };
+    const auto is_it = [&](const Finding& finding) {
+      return entry.covers(finding.violation.signature());
+    };
+    if (looked_widely && entry.applies_to(outcome.kernel) &&
+        std::ranges::any_of(outcome.tests, tests_it) &&
+        std::ranges::none_of(outcome.findings, is_it)) {
       outcome.stale_known.push_back(entry.signature);
+    }
   }
   if (options_->json.empty()) return std::move(outcome);
   if (const Status written = write_file(options_->json, to_json(outcome)); !written) {

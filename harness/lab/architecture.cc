@@ -13,8 +13,8 @@ std::span<const Architecture> architectures() {
        .compiler_prefix = "x86_64-linux-gnu-",
        .image = "arch/x86/boot/bzImage",
        .emulator = "qemu-system-x86_64",
-       // BTS needs an Intel CPU.
-       .board = {"-M", "pc", "-cpu", "Skylake-Client,check=off"},
+       // BTS needs an Intel CPU. Without ACPI, the kernel sees only one CPU of each socket.
+       .board = {"-M", "pc", "-cpu", "Skylake-Client,check=off", "-smp", "2,sockets=2"},
        .virtio_serial = "virtio-serial-pci",
        .spare_serial = "isa-serial,index=1",
        // A loaded host upsets the guest's checks of one clock against another.
@@ -24,12 +24,13 @@ std::span<const Architecture> architectures() {
        .compiler_prefix = "aarch64-linux-gnu-",
        .image = "arch/arm64/boot/Image",
        .emulator = "qemu-system-aarch64",
-       .board = {"-M", "virt,gic-version=3", "-cpu", "cortex-a57"},
+       .board = {"-M", "virt,gic-version=3", "-cpu", "cortex-a57", "-smp", "2"},
        .virtio_serial = "virtio-serial-device",
        .spare_serial = "pci-serial",
        .kernel_arguments = "console=ttyAMA0",
        .has_device_tree = true,
-       .variants = {"ete", "etm4"}},
+       .variants = {"ete", "etm4"},
+       .slowness = 2},
   };
   return kAll;
 }

@@ -21,6 +21,7 @@ struct Architecture {
   std::string kernel_arguments;
   bool has_device_tree = false;
   std::vector<std::string> variants;
+  unsigned slowness = 1;  // Of its guests, against the quickest.
 
   bool is_native() const;
 };

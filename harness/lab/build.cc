@@ -188,7 +188,7 @@ Result<Lab> build_or_reuse(const Recipe& recipe) {
                   short_digest(source.string()));
   const Path cached = cache_directory() / "labs" /
                       (recipe.patches.empty() ? name : name + "-" + short_digest(patches));
-  const Lab lab{recipe.out.empty() ? cached : recipe.out, &architecture, recipe.profile,
+  const Lab lab{recipe.out.empty() ? cached : recipe.out, &architecture, recipe.profile, source,
                 short_digest(inputs)};
   // A user's tree may have changed in ways that only make can tell.
   const auto is_current = [&] {

@@ -53,17 +53,6 @@ class Archive {
   size_t inode_ = 0;
 };
 
-// Runs a program that reads one file and writes another, both kept in memory.
-Result<std::string> convert(
-    std::string_view input,
-    const std::function<std::vector<std::string>(std::string, std::string)>& arguments) {
-  const Fd from = TRY(make_memory_file(input));
-  const Fd to = TRY(make_memory_file(""));
-  TRY(output_of(
-      {.arguments = arguments(path_of(from), path_of(to)), .inherited = {from.get(), to.get()}}));
-  return read_file(path_of(to));
-}
-
 }  // namespace
 
 Result<std::string> make_initramfs(const Architecture& architecture, const Path& files,
@@ -83,20 +72,18 @@ Result<std::string> make_initramfs(const Architecture& architecture, const Path&
 
 Result<std::string> make_device_tree(const Architecture& architecture, const std::string& variant,
                                      std::vector<std::string> machine_arguments) {
-  using Arguments = std::vector<std::string>;
   const Path boards = data_directory() / "harness/lab/boards";
-  const std::string dumped =
-      TRY(convert("", [&](const std::string& /*from*/, const std::string& to) {
-        machine_arguments.insert(machine_arguments.end(), {"-machine", "dumpdtb=" + to});
-        return machine_arguments;
-      }));
-  std::string text = TRY(convert(dumped, [](const std::string& from, const std::string& to) {
-    return Arguments{"dtc", "-q", "-I", "dtb", "-O", "dts", "-o", to, from};
-  }));
-  text += TRY(read_file(boards / fmt::format("{}-{}.dtsi", architecture.name, variant)));
-  return convert(text, [&](const std::string& from, const std::string& to) {
-    return Arguments{"dtc", "-q", "-I", "dts", "-O", "dtb", "-i", boards, "-o", to, from};
-  });
+  const ScratchDirectory scratch = TRY(ScratchDirectory::make());
+  const Path blob = scratch.path() / "board.dtb";
+  const Path source = scratch.path() / "board.dts";
+  machine_arguments.insert(machine_arguments.end(), {"-machine", "dumpdtb=board.dtb"});
+  TRY(output_of({.arguments = machine_arguments, .directory = scratch.path()}));
+  const std::string base = TRY(output_of({{"dtc", "-q", "-I", "dtb", "-O", "dts", blob}}));
+  const std::string devices =
+      TRY(read_file(boards / fmt::format("{}-{}.dtsi", architecture.name, variant)));
+  TRY(write_file(source, base + devices));
+  TRY(output_of({{"dtc", "-q", "-I", "dts", "-O", "dtb", "-i", boards, "-o", blob, source}}));
+  return read_file(blob);
 }
 
 }  // namespace pmucheck::lab

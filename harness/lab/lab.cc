@@ -23,7 +23,7 @@ Result<Lab> Lab::load(const Path& directory) {
     if (json.at("version") != kVersion)
       return input_error("{}: unknown version; build the lab again", path.string());
     Lab lab{directory, find_architecture(json.at("architecture").get<std::string>()),
-            json.at("profile"), json.at("inputs")};
+            json.at("profile"), json.at("source"), json.at("inputs")};
     if (lab.architecture == nullptr) return input_error("{}: unknown architecture", path.string());
     if (!path_exists(lab.kernel()))
       return input_error("{} is missing; build the lab again", lab.kernel().string());
@@ -37,6 +37,7 @@ Status Lab::save_description() const {
   const nlohmann::json json = {{"version", kVersion},
                                {"architecture", architecture->name},
                                {"profile", profile},
+                               {"source", source},
                                {"inputs", inputs}};
   return write_file(directory / kDescription, json.dump(2) + "\n");
 }

@@ -9,6 +9,7 @@ struct Lab {
   Path directory;
   const Architecture* architecture = nullptr;
   std::string profile;
+  std::string source;
   std::string inputs;  // A digest of the configuration, models and patches that it was built from.
 
   static Result<Lab> load(const Path& directory);

@@ -1,7 +1,5 @@
 #include "report/known.h"
 
-#include <fnmatch.h>
-
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
@@ -27,9 +25,17 @@ Result<KnownFinding> parse_entry(const nlohmann::json& json) try {
 }  // namespace
 
 bool KnownFinding::applies_to(const std::string& kernel) const {
-  return std::ranges::any_of(kernels, [&](const std::string& glob) {
-    return fnmatch(glob.c_str(), kernel.c_str(), 0) == 0;
-  });
+  return std::ranges::any_of(kernels,
+                             [&](const std::string& glob) { return matches_glob(glob, kernel); });
+}
+
+bool KnownFinding::covers(const std::string& found_signature) const {
+  return matches_glob(signature, found_signature);
+}
+
+bool KnownFinding::is_tested_by(const std::string& pmu, const std::string& rule) const {
+  const std::vector<std::string_view> parts = split(signature, ':');
+  return matches_glob(parts.front(), rule) && matches_glob(parts.back(), pmu);
 }
 
 Result<std::vector<KnownFinding>> load_known(const Path& path) try {

@@ -8,11 +8,14 @@
 namespace pmucheck {
 
 struct KnownFinding {
-  std::string signature;
+  std::string signature;             // A glob, since one defect can break several rules.
   std::vector<std::string> kernels;  // Globs over `uname -r`.
   std::string note;
 
   bool applies_to(const std::string& kernel) const;
+  bool covers(const std::string& found_signature) const;
+  // Whether a run that applied `rule` to `pmu` could have seen it.
+  bool is_tested_by(const std::string& pmu, const std::string& rule) const;
 };
 
 // An empty file is an empty list.

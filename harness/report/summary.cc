@@ -29,6 +29,8 @@ std::vector<std::string> describe(const Finding& finding) {
     add("replayed:", fmt::format("reproduced {} of {}", finding.reproduced, finding.replays));
   for (const std::string& line : violation.witness.evidence)
     lines.push_back("  | " + printable(line));
+  // A known finding's program is not shrunk, and would bury the new ones.
+  if (finding.known_as) return lines;
   const std::string program = to_text(finding.program);
   for (const std::string_view line : split(trim(program), '\n'))
     lines.push_back(fmt::format("    {}", line));

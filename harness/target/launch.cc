@@ -1,6 +1,7 @@
 #include "target/launch.h"
 
 #include <memory>
+#include <thread>
 
 #include "base/log.h"
 #include "base/text.h"
@@ -21,8 +22,7 @@ Arguments machine_arguments(const lab::Architecture& architecture) {
   Arguments arguments = {architecture.emulator,
                          "-accel",
                          "tcg,thread=multi",
-                         "-smp",
-                         "2",
+
                          "-m",
                          "1024",
                          "-nodefaults",
@@ -36,9 +36,27 @@ Arguments machine_arguments(const lab::Architecture& architecture) {
   return arguments;
 }
 
+// An emulated x86's TSC runs at the host's rate. On a busy host the guest fails to measure that,
+// and falls back to a clock that ticks every 4 ms.
+uint64_t guest_tsc_khz() {
+#if defined(__x86_64__)
+  const auto started = std::chrono::steady_clock::now();
+  const uint64_t first = __builtin_ia32_rdtsc();
+  std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  const auto ticks = static_cast<double>(__builtin_ia32_rdtsc() - first);
+  return static_cast<uint64_t>(ticks / Seconds(std::chrono::steady_clock::now() - started).count() /
+                               1000);
+#else
+  return 1'000'000;  // Elsewhere QEMU counts nanoseconds.
+#endif
+}
+
 std::string kernel_arguments(const Guest& guest) {
-  std::string text =
-      guest.architecture->kernel_arguments + " quiet panic=-1 oops=panic kasan_multi_shot nokaslr";
+  // Mapping a ring can wait for a grace period, which is otherwise most of a program's time.
+  std::string text = guest.architecture->kernel_arguments +
+                     " quiet panic=-1 oops=panic kasan_multi_shot nokaslr rcupdate.rcu_expedited=1";
+  if (guest.architecture->name == "x86_64")
+    text += fmt::format(" tsc_early_khz={}", guest_tsc_khz());
   if (!guest.variant.empty()) {
     text +=
         fmt::format(" pmucheck.variant={} pmucheck.free_running={} pmucheck.seed={}", guest.variant,

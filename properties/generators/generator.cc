@@ -53,17 +53,19 @@ Cast cast_for(const Machine& machine, const std::vector<const Pmu*>& subjects, D
 
 rc::Gen<Program> programs(const Machine& machine, const std::vector<const Pmu*>& subjects) {
   return rc::gen::exec([&machine, subjects] {
-    RapidDice dice;
-    const Cast cast = cast_for(machine, subjects, dice);
+    const Cast cast = *rc::gen::noShrink(rc::gen::exec([&] {
+      RapidDice dice;
+      return cast_for(machine, subjects, dice);
+    }));
     const auto move = [cast](const Draft& draft) {
       return rc::gen::exec(
           [draft, cast]() -> std::shared_ptr<const rc::state::Command<Draft, Draft>> {
             return std::make_shared<Move>(draft, cast);
           });
     };
-    // The first move stands apart, so that no program is empty.
+    // The first move stands apart, so that no program is empty, and is left to the minimiser.
     Draft draft(machine);
-    (*move(draft))->apply(draft);
+    (*rc::gen::noShrink(move(draft)))->apply(draft);
     rc::state::applyAll(*rc::state::gen::commands(draft, move), draft);
     return draft.program;
   });

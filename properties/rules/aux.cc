@@ -58,12 +58,16 @@ void check_overrun(const Run& run, Verdict& verdict) {
   for (const AreaHistory& area : run.areas) {
     if (area.snapshot) continue;
     const EventState& event = run.owner_of(area);
+    bool is_tail_unaligned = false;
     for_each_pair(area.looks, [&](const Look& before, const Look& now) {
-      verdict.expect(event, "head-past-tail", head(now), Relation::kAtMost,
+      // Drivers round to pages, so a tail inside one takes other code.
+      is_tail_unaligned |= now->aux_tail % run.machine.page_size != 0;
+      const std::string suffix = is_tail_unaligned ? "-with-unaligned-tail" : "";
+      verdict.expect(event, "head-past-tail" + suffix, head(now), Relation::kAtMost,
                      seen("aux_tail plus the size", now->aux_tail + area.size, now.step));
       if (const auto unread = area.bytes_at(now->aux_tail, before->aux_head - now->aux_tail)) {
         verdict.expect_equal(
-            event, "unread-changed",
+            event, "unread-changed" + suffix,
             seen("the digest of the unread trace", now->unread_aux_digest, now.step),
             seen("its digest", digest(*unread), before.step));
       }

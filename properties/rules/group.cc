@@ -25,6 +25,27 @@ void check_gating(const Run& run, Verdict& verdict) {
   }
 }
 
+void check_late_siblings(const Run& run, Verdict& verdict) {
+  for (int index = 0; index < run.event_count(); ++index) {
+    if ((run.event(index).attr.read_format & PERF_FORMAT_GROUP) != 0) continue;
+    for (const Reading& reading : run.readings[index]) {
+      if (run.may_have_stalled(index, reading.step)) break;
+      for (const Work& work : run.works) {
+        if (work.step > reading.step || !reading.counts.time_running ||
+            run.watched(index, work) == Tri::kYes || run.watched(index, work, true) != Tri::kYes)
+          continue;
+        const State& state = *run.moments[work.step].after;
+        const bool has_counter = std::ranges::any_of(
+            state.group_of(index), [&](int member) { return state.events[member].is_core(); });
+        verdict.expect(
+            Verdict::Subject(), has_counter ? "idle-with-counter" : "idle",
+            seen("the sibling's time_running", *reading.counts.time_running, reading.step),
+            Relation::kAbove, constant(0));
+      }
+    }
+  }
+}
+
 void check_aux_samples(const Run& run, Verdict& verdict) {
   check_outcomes(run, verdict);
   for (const RingHistory& ring : run.rings) {
@@ -48,7 +69,8 @@ constexpr Rule kRules[] = {
      .statement =
          "Joining a group gives EINVAL if the leader is itself a sibling, if CPU, task or inherit "
          "differ, or if the newcomer is pinned or exclusive. Otherwise it succeeds.",
-     .exceptions = "PERF_FLAG_FD_NO_GROUP lifts these. A core PMU may refuse a second counter.",
+     .exceptions = "PERF_FLAG_FD_NO_GROUP lifts these. A core PMU may refuse a second counter. "
+                   "Once an inherited leader has children, it may be in one's context.",
      .source = "perf_event_open",
      .check = check_outcomes,
      .spoils = true},
@@ -65,6 +87,12 @@ constexpr Rule kRules[] = {
      .source = "group_sched_in, each driver's add",
      .check = check_gating,
      .needs = Rule::Needs::kTracePmu},
+    {.id = "group.sibling-starts",
+     .statement = "An enabled member of a running group runs.",
+     .exceptions = "Not while a trace event in the group cannot start, or while the group may be "
+                   "multiplexed.",
+     .source = "perf_install_in_context, __perf_event_enable",
+     .check = check_late_siblings},
     {.id = "group.aux-sample",
      .statement = "aux_sample_size needs an Intel PT leader, or gives EINVAL. A sample's trace is "
                   "a multiple of 8 bytes, and no more than was asked for, rounded up.",

@@ -47,6 +47,17 @@ Bytes written_by(const Run& run, const Driver::Traits& traits, int last_step) {
   return bytes;
 }
 
+// What a driver does after a truncation is separate code. Its record may be among those lost.
+std::string clause(std::string_view name, const Run& run, const AreaHistory& area,
+                   const Look& look) {
+  const auto has_truncated = [&](const Chunk& chunk) {
+    return chunk.step <= look.step && chunk.is_truncated();
+  };
+  const bool may_have_truncated = std::ranges::any_of(area.chunks, has_truncated) ||
+                                  !run.rings[area.ring].is_whole_at(look.step);
+  return std::string(name) + (may_have_truncated ? "-after-truncation" : "");
+}
+
 void compare_full_trace(const Run& run, const AreaHistory& area, const Look& look,
                         Verdict& verdict) {
   const EventState& event = run.owner_of(area);
@@ -59,11 +70,13 @@ void compare_full_trace(const Run& run, const AreaHistory& area, const Look& loo
   }
   const Operand all = constant(written.size(), "what the device wrote");
   if (verdict.expect_equal(
-          event, delivered.size() < written.size() ? "bytes-lost" : "bytes-invented",
+          event,
+          clause(delivered.size() < written.size() ? "bytes-lost" : "bytes-invented", run, area,
+                 look),
           seen("the number of trace bytes delivered, padding aside,", delivered.size(), look.step),
           all)) {
     verdict.expect_equal(
-        event, "bytes-differ",
+        event, clause("bytes-differ", run, area, look),
         seen("the number of leading bytes that are right",
              std::ranges::mismatch(delivered, written).in1 - delivered.begin(), look.step),
         all);
@@ -82,7 +95,7 @@ void compare_snapshot(const Run& run, const AreaHistory& area, const Look& look,
       held.rbegin();
   const auto first_written = std::ranges::find_if(held, [](uint8_t byte) { return byte != 0; });
   const uint64_t due = std::max<uint64_t>(held.end() - first_written, written.empty() ? 0 : 1);
-  verdict.expect(event, "snapshot-differs",
+  verdict.expect(event, clause("snapshot-differs", run, area, look),
                  seen("the number of right bytes that end at aux_head", right, look.step),
                  Relation::kAtLeast, constant(due, "all that the area holds"));
 }
@@ -146,7 +159,8 @@ constexpr Rule kRules[] = {
      .exceptions = "Only what the model knows to be forbidden is seen.",
      .source = "each driver",
      .check = check_registers,
-     .needs = Rule::Needs::kModel},
+     .needs = Rule::Needs::kModel,
+     .spoils = true},
     {.id = "model.bytes-delivered",
      .statement = "Once the event is off, AUX records cover exactly the bytes that the device "
                   "wrote, in order. A snapshot ends at aux_head with the last of them.",

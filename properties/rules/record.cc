@@ -79,6 +79,12 @@ void expect_a_hit_for_each_store(const Run& run, int index, const Reading& readi
     most += run.watched(index, work) != Tri::kNo ? work.loops : 0;
   }
   const Operand count = seen("the count", reading.value, reading.step);
+  // Of two watchpoints on one word, QEMU reports only the first.
+  const auto watches_data = [](const EventState& event) {
+    return (event.attr.bp_type & HW_BREAKPOINT_W) != 0;
+  };
+  if (run.machine.emulated && std::ranges::count_if(run.final_state().events, watches_data) > 1)
+    least = 0;
   verdict.expect(run.event(index), "hits-missing", count, Relation::kAtLeast,
                  constant(least, "the stores made"));
   if (!run.follows_busy_actor(index))
@@ -156,6 +162,7 @@ void check_side_band(const Run& run, Verdict& verdict) {
       const EventState& event = moment.before->events[index];
       if (!event.attr.mmap_data || !event.data_mapped ||
           !run.rings[event.ring].is_whole_at(moment.index) || index == moment.event ||
+          run.may_have_stalled(index, moment.index) ||
           run.watched(
               index, {.step = moment.index, .actor = moment.step->by, .cpu = moment.result->cpu}) !=
               Tri::kYes) {
@@ -198,8 +205,8 @@ constexpr Rule kRules[] = {
     {.id = "rec.sample-count",
      .statement = "A write breakpoint counts every store of the workload, once. With period 1, "
                   "each gives a sample.",
-     .exceptions =
-         "The ring must be mapped before the event is enabled, and must not fill or be paused.",
+     .exceptions = "The ring must be mapped before the event is enabled, and must not fill or be "
+                   "paused. QEMU reports only one of two watchpoints on a word.",
      .source = "perf_bp_event, perf_swevent_event",
      .check = check_sample_count},
     {.id = "rec.itrace-start",

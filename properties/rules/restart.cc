@@ -50,14 +50,6 @@ std::vector<Round> rounds_of(const Run& run, const AreaHistory& area) {
   return rounds;
 }
 
-// A stall can leave a switch-off pending, which may spoil the next round.
-bool has_stalled_by(const Run& run, int event, int step) {
-  return std::ranges::any_of(run.areas, [&](const AreaHistory& area) {
-    return area.owner == event &&
-           (area.has_stalled_by(step) || !run.rings[area.ring].is_whole_at(step));
-  });
-}
-
 bool may_switch_on(const Moment& moment) {
   return moment.step->op == Op::kEnable || moment.step->op == Op::kRefresh ||
          moment.step->op == Op::kOpen;
@@ -107,7 +99,7 @@ void check_new_area(const Run& run, Verdict& verdict) {
   check_outcomes(run, verdict);
   for (const AreaHistory& area : run.areas) {
     for (const Round& round : rounds_of(run, area)) {
-      if (!area.is_rings_first && !has_stalled_by(run, area.owner, round.start.step))
+      if (!area.is_rings_first && !run.may_have_stalled(area.owner, round.start.step))
         round.expect_progress(run.owner_of(area), verdict);
     }
   }
@@ -122,7 +114,7 @@ void check_enabled_before_buffer(const Run& run, Verdict& verdict) {
     for (const Round& round : rounds_of(run, area)) {
       if (std::ranges::any_of(run.between(run.owner_of(area).opened_at, round.start.step),
                               was_on_without_buffer) &&
-          area.is_rings_first && !has_stalled_by(run, area.owner, round.start.step)) {
+          area.is_rings_first && !run.may_have_stalled(area.owner, round.start.step)) {
         round.expect_progress(run.owner_of(area), verdict);
       }
     }
@@ -139,7 +131,8 @@ constexpr Rule kRules[] = {
                    "own thread is judged, and not an inherited one.",
      .source = "perf_aux_output_end, __perf_pending_disable",
      .check = check_truncation_stops,
-     .needs = kTrace},
+     .needs = kTrace,
+     .holds_for_any_buffer = true},
     {.id = "aux.resume",
      .statement =
          "After a full buffer, draining it and then DISABLE, ENABLE and work move aux_head again.",

@@ -103,8 +103,9 @@ void add_pairings(const Pmu& pmu, const Pmu& core, Scenarios& all) {
               format("{}-{}", spe_first ? "then-counter" : "after-counter",
                      grouped ? "grouped" : "separate"),
               (spe_first ? spe + other : other + spe) +
-                  format("ioctl s enable on={}\nioctl c enable\n", cpu) + Scenarios::work(pmu) +
-                  "ioctl s disable\nioctl c disable\nread c\n",
+                  format("ioctl {} enable on={}\nioctl {} enable\n", spe_first ? "c" : "s", cpu,
+                         spe_first ? "s" : "c") +
+                  Scenarios::work(pmu) + "ioctl s disable\nioctl c disable\nread c\n",
               {"trace.workload-present", "read.count-advances"});
     }
   }

@@ -108,7 +108,8 @@ constexpr Rule kRules[] = {
                    "A failed start gives an empty TRUNCATED record.",
      .source = "tmc_update_etr_buffer, tmc_update_etf_buffer, etb_update_buffer",
      .check = check_shared_sink,
-     .pmu = "cs_etm"},
+     .pmu = "cs_etm",
+     .spoils = true},
     {.id = "cs.sinks-listed",
      .statement = "Every sink that a source's connections reach, and every per-CPU sink, is listed "
                   "under cs_etm/sinks.",
@@ -222,6 +223,16 @@ class CoreSight : public Driver {
   // The drivers put a barrier frame where a sink's memory wrapped.
   bool marks_overwrite(ByteView chunk) const override {
     return ByteReader(chunk).read<uint64_t>() == 0x7fffffff7fffffff;
+  }
+
+  std::string circumstances(const EventState& event, const State& state) const override {
+    std::string sink = uses_trbe(event, *state.machine) ? "trbe" : sink_of(event);
+    std::erase_if(sink, [](unsigned char letter) { return std::isdigit(letter) != 0; });
+    // The default sink is an ETR wherever there is one and no TRBE.
+    if (sink.empty()) sink = event.pmu->sinks.contains("tmc_etr0") ? "tmc_etr" : "default";
+    const bool has_company =
+        sink != "trbe" && std::ranges::count(state.events, this, &EventState::driver) > 1;
+    return format("-via-{}{}", has_company ? "shared-" : "", sink);
   }
 
   Tri shows_loop(const EventState& event, const Machine& machine, unsigned cpu) const override {

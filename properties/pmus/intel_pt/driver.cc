@@ -11,6 +11,12 @@ namespace {
 
 using trace::Feature;
 
+#if defined(PMUCHECK_HAS_LIBIPT)
+constexpr auto kDecoder = trace::decode_pt;
+#else
+constexpr auto kDecoder = nullptr;
+#endif
+
 uint64_t cap(const Pmu& pmu, const std::string& name) {
   return pmu.cap(name, 16);
 }
@@ -65,7 +71,7 @@ class IntelPt : public Driver {
                 .snapshot_records_are_whole = true,
                 .lends_samples = true,
                 .ample_loops = 5000,
-                .decode = trace::decode_pt}) {}
+                .decode = kDecoder}) {}
 
   void vet_open(const EventState& event, const State& state,
                 Prediction& prediction) const override {

@@ -1,0 +1,65 @@
+# shellcheck shell=bash
+# Sourced by each test, whose first argument is the pmucheck to try.
+set -euo pipefail
+
+pmucheck=$(realpath "$1")
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+
+fail() {
+  echo "FAILED: $*" >&2
+  exit 1
+}
+
+# exits STATUS ARGUMENTS...: runs pmucheck, and leaves its output in ./out and ./err.
+exits() {
+  local wanted=$1 status=0
+  shift
+  "$pmucheck" "$@" >out 2>err || status=$?
+  if ((status != wanted)); then
+    grep -v '^ok' out | head -150 >&2
+    cat err >&2
+    fail "pmucheck $* gave $status, not $wanted"
+  fi
+}
+
+# says FILE TEXT
+says() {
+  grep -qF -- "$2" "$1" || fail "$1 lacks '$2': $(head -c 2000 "$1")"
+}
+
+# holds FILE FILTER: the jq filter must give true.
+holds() {
+  jq -e "$2" "$1" >/dev/null || fail "$1 does not satisfy: $2"
+}
+
+# planted_lab ARCH NAME: builds ./NAME from Debian's source with the edit tests/planted/NAME.sed.
+planted_lab() {
+  local edit=$root/tests/planted/$2.sed file source
+  exits 0 lab build --arch "$1" --json stock.json
+  source=$(jq -r .source stock.json)
+  file=$(sed -n '1s/^# //p' "$edit")
+  if sed -f "$edit" "$source/$file" | diff -u --label "a/$file" --label "b/$file" "$source/$file" - >"$2.patch"; then
+    fail "$2 changes nothing"
+  fi
+  exits 0 lab build --arch "$1" --patch "$2.patch" --out "$2"
+}
+
+# take_program FILE SIGNATURE MOST_STEPS: writes that finding's shrunk program to ./found.pmu.
+take_program() {
+  jq -rj --arg signature "$2" '.findings[] | select(.signature == $signature) | .program' "$1" >found.pmu
+  [[ -s found.pmu ]] || fail "$1 lacks $2; it has: $(jq -r '.findings[].signature' "$1")"
+  (($(wc -l <found.pmu) - 1 <= $3)) || fail "more than $3 steps: $(cat found.pmu)"
+}
+
+# check_whole_lab ARCH ARGUMENTS...: a check that must be clean, and leave nothing out.
+check_whole_lab() {
+  exits 0 doctor --lab "$1" --json doctor.json
+  holds doctor.json '.cpus == [0, 1]'
+  exits 0 check --lab "$@" --json result.json
+  holds result.json '[.rules[] | select(.applied == 0)] == []'
+  holds result.json '[.cases[] | select(.name | contains(".scenario."))] | length > 30 and all(.status != "skip")'
+  holds result.json '[.pmus[] | select(.backing == "hardware")] == []'
+}

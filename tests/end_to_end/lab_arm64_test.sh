@@ -1,0 +1,23 @@
+#!/bin/bash
+# shellcheck source=tests/end_to_end/common.sh
+source "$(dirname "$0")/common.sh"
+
+check_whole_lab arm64 --require arm_spe --require cs_etm --seed 1
+holds result.json '.cases | any(.name | contains("two-pmus")) and any(.name | contains("etm1-to-etb0"))'
+exits 0 check --lab arm64 --free-running --only generated --cases 300 --seed 1
+
+# Saved transcripts get the same verdicts with no lab to be had.
+cat >sink.pmu <<'END'
+pmucheck-program 1
+open a cs_etm/@tmc_etr0,timestamp/u disabled
+map a pages=1
+map-aux a pages=4
+ioctl a enable
+work
+ioctl a disable
+END
+exits 1 replay --lab arm64 --known /dev/null --save saved --json live.json sink.pmu "$root/corpus/regressions"
+PMUCHECK_CACHE=$scratch/nothing exits 1 replay --known /dev/null --json offline.json saved/*.transcript.json
+verdicts='[.rules, ([.findings[].signature] | sort)]'
+[[ $(jq -c "$verdicts" live.json) == "$(jq -c "$verdicts" offline.json)" ]] || fail "the verdicts differ"
+[[ ! -e nothing ]] || fail "a lab was built"

@@ -1,0 +1,26 @@
+#!/bin/bash
+# Planted bugs are found, shrunk and replayed, and the run goes on after each.
+# shellcheck source=tests/end_to_end/common.sh
+source "$(dirname "$0")/common.sh"
+
+# finds NAME SIGNATURE MOST_STEPS CASES
+finds() {
+  planted_lab x86_64 "$1"
+  exits 1 check --lab "$1" --variant multi-topa --only generated --cases "$4" --seed 1 --json "$1.json"
+  holds "$1.json" ".generated_programs == $4"
+  take_program "$1.json" "$2" "$3"
+  exits 1 replay --lab "$1" --variant multi-topa --repeat 10 found.pmu
+  says out "$2 reproduced 10 of 10"
+}
+
+finds ioctl-warning kernel.log-clean:warning-in-_perf_ioctl:kernel 3 150
+finds ioctl-panic kernel.alive:panic-planted-in-refresh:kernel 3 150
+holds ioctl-panic.json '.findings | any(.step == 3 and (.witness.evidence | any(contains("Call Trace"))))'
+# This charge is measured once a batch, and must be pinned on the program that leaked it.
+finds charge-leak leak.mlock-refund:user-charge:kernel 3 30
+
+planted_lab x86_64 ioctl-hang
+printf 'pmucheck-program 1\nopen a dummy pinned\nioctl a unknown\n' >1-hang.pmu
+printf 'pmucheck-program 1\nopen a dummy\nioctl a unknown\n' >2-fine.pmu
+exits 1 replay --lab ioctl-hang --variant multi-topa --timeout 10s --json hang.json 1-hang.pmu 2-fine.pmu
+holds hang.json '.findings[0].signature == "kernel.alive:hang:kernel" and .findings[0].step == 2 and .cases[1].status == "pass"'

@@ -1,0 +1,38 @@
+#!/bin/bash
+# shellcheck source=tests/end_to_end/common.sh
+source "$(dirname "$0")/common.sh"
+
+check_whole_lab x86_64 --require intel_pt --require intel_bts --seed 1
+holds result.json '.programs >= 2000 and .distinct_moving_aux_head * 2 >= .programs'
+exits 0 check --lab x86_64 --free-running --cases 300 --seed 1
+
+exits 0 replay --lab x86_64 --trace "$root/corpus/examples/full-trace.pmu" --json example.json
+says out "AUX offset=0"
+holds example.json '.distinct_moving_aux_head == 1 and (.rules | any(.id == "trace.loss-explained" and .applied == 2))'
+
+cat >actors.pmu <<'END'
+pmucheck-program 1
+spawn t cpu=1
+open a intel_pt//u
+map a pages=1 fail-nth=3
+map a pages=1
+ioctl a disable by=t race
+close a
+END
+exits 0 replay --lab x86_64 --variant multi-topa --trace actors.pmu
+says out "ENOMEM, with a fault,"
+
+# No guest outlives the tool, even if it is killed outright.
+"$pmucheck" check --lab x86_64 --for 10m >/dev/null 2>&1 &
+tool=$!
+until guest=$(pgrep -P "$tool" qemu); do
+  kill -0 "$tool" || fail "the check ended early"
+  sleep 0.1
+done
+kill -9 "$tool"
+for _ in {1..300}; do
+  [[ $(ps -o state= -p "$guest") == [RSD] ]] || exit 0
+  sleep 0.1
+done
+kill "$guest"
+fail "QEMU outlived the tool"

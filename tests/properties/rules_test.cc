@@ -1,0 +1,221 @@
+// Every rule holds on a transcript from the lab, and is tripped once that transcript is doctored.
+#include <poll.h>
+
+#include <random>
+
+#include "abi/model_abi.h"
+#include "properties/judge.h"
+#include "tests/properties/doctor.h"
+
+namespace pmucheck {
+namespace {
+
+struct Trip {
+  const char* signature;  // Its start.
+  const char* recording;
+  void (*doctor)(Doctored&);
+};
+
+using D = Doctored;
+
+// clang-format off
+const Trip kTrips[] = {
+    {"open.valid:valid-call-refused", "counters", [](D& d) { d.answer("open c", EINVAL); }},
+    {"open.attr-size:below-first-version", "refusals", [](D& d) { d.answer("open size", EINVAL); }},
+    {"open.attr-size:own-size-not-stored", "refusals", [](D& d) { d.result("open size").value = 63; }},
+    {"open.bad-fields:sigtrap-alone", "refusals", [](D& d) { d.answer("open field", 0); }},
+    {"open.bad-target:missing-task", "refusals", [](D& d) { d.answer("open task", EINVAL); }},
+    {"open.unknown-type", "refusals", [](D& d) { d.answer("open type", EINVAL); }},
+    {"open.exclusive-pmu:same-context", "refusals", [](D& d) { d.answer("open busy", 0); }},
+    {"priv.paranoid:kernel", "refusals", [](D& d) { d.answer("open root", 0); }},
+    {"pt.config:branch-without-pt", "refusals", [](D& d) { d.answer("open config", EBUSY); }},
+    {"group.join-rules:pinned", "refusals", [](D& d) { d.answer("open pin", 0); }},
+    {"group.mixed-pmu", "spe", [](D& d) { d.answer("open c", EINVAL); }},
+    {"group.aux-gates-siblings", "refusals", [](D& d) { d.words("read gated")[0] = 5; }},
+    {"group.sibling-starts", "counters", [](D& d) { d.words("read late")[1] = 0; }},
+    {"group.aux-sample:no-such-leader", "refusals", [](D& d) { d.answer("open lone", 0); }},
+    {"group.aux-sample:oversized", "pt-snapshot", [](D& d) { d.step("open s").attr.aux_sample_size = 8; }},
+    {"data.mmap-shape:not-a-power-of-two", "refusals", [](D& d) { d.answer("map a pages=3", ENOMEM); }},
+    {"data.mmap-shape:data-size", "pt-full", [](D& d) { d.ring("map a").data_size *= 2; }},
+    {"data.inherit-mmap", "refusals", [](D& d) { d.answer("map heir", EPERM); }},
+    {"data.head-monotonic:moved-back", "pt-full", [](D& d) { d.ring("sleep").data_head = 0; }},
+    {"data.no-overrun:head-past-tail", "pt-full", [](D& d) { d.ring("sleep").data_head += 4096; }},
+    {"data.no-overrun:unread-changed", "pt-full", [](D& d) { d.ring("sleep").unread_data_digest ^= 1; }},
+    {"aux.mmap-shape:other-size-announced", "refusals", [](D& d) { d.answer("map-aux a", ENOMEM); }},
+    {"aux.head-monotonic", "pt-full", [](D& d) { d.ring("sleep").aux_head -= 1; }},
+    {"aux.snapshot-head:record-disagrees", "pt-snapshot", [](D& d) { d.ring("ioctl a disable").aux_head += 1; }},
+    {"aux.no-overrun:head-past-tail", "pt-full", [](D& d) { d.ring("work").aux_head = 1 << 20; }},
+    {"aux.no-overrun:unread-changed", "pt-full", [](D& d) { d.ring("sleep").unread_aux_digest ^= 1; }},
+    {"aux.record-tiling:gap", "pt-full", [](D& d) { d.aux_record().offset += 1; }},
+    {"aux.record-tiling:head-without-record", "pt-full", [](D& d) { d.aux_record().size -= 1; }},
+    {"aux.record-flags", "pt-full", [](D& d) { d.aux_record().flags |= PERF_AUX_FLAG_OVERWRITE; }},
+    {"aux.quiescent:bytes-changed", "pt-snapshot", [](D& d) { d.ring("drain").unread_aux_digest ^= 1; }},
+    {"aux.truncated-stops", "pt-stall", [](D& d) { d.words("read a", 1)[1] += 1; }},
+    {"aux.resume", "pt-stall", [](D& d) { d.freeze_aux_head("ioctl a enable", 1); }},
+    {"aux.unmap-live:valid-call-refused", "pt-restart", [](D& d) { d.answer("unmap-aux", EBUSY); }},
+    {"aux.unmap-live:no-progress-in-later-area", "pt-restart", [](D& d) { d.freeze_aux_head("ioctl a enable", 2); }},
+    {"partial.aux-before-buffer", "pt-restart", [](D& d) { d.transcript.steps.resize(d.index_of("ioctl a enable", 1)); d.freeze_aux_head("ioctl a enable"); }},
+    {"partial.failed-call:valid-call-refused", "refusals", [](D& d) { d.answer("map a pages=1", EINVAL); }},
+    {"partial.failed-call:descriptor-left", "refusals", [](D& d) { ++*d.result("open type").holdings.descriptors; }},
+    {"partial.failed-call:mapping-left", "refusals", [](D& d) { ++*d.result("map-aux a").holdings.perf_mappings; }},
+    {"partial.failed-call:charge-left", "refusals", [](D& d) { ++*d.result("map-aux a").holdings.pinned_pages; }},
+    {"ioctl.enable-disable:counts-while-off", "counters", [](D& d) { d.words("read c", 2)[0] += 1; }},
+    {"ioctl.enable-disable:unknown-command", "refusals", [](D& d) { d.answer("ioctl a unknown", 0); }},
+    {"ioctl.reset:count-remains", "counters", [](D& d) { d.words("read c", 3)[0] = 1; }},
+    {"ioctl.refresh", "refusals", [](D& d) { d.answer("ioctl a refresh", 0); }},
+    {"ioctl.period", "refusals", [](D& d) { d.answer("ioctl a period", 0); }},
+    {"ioctl.set-output", "refusals", [](D& d) { d.answer("ioctl a set-output", EBADF); }},
+    {"ioctl.set-filter", "refusals", [](D& d) { d.answer("ioctl a set-filter", 0); }},
+    {"ioctl.pause-output", "refusals", [](D& d) { d.answer("ioctl a pause-output", 0); }},
+    {"read.layout:size", "counters", [](D& d) { d.result("read c").result += 8; }},
+    {"read.layout:member-id", "counters", [](D& d) { d.words("read c")[3] += 1; }},
+    {"read.times:running-above-enabled", "counters", [](D& d) { d.words("read c")[2] += 1; }},
+    {"read.count-monotonic:decreased", "counters", [](D& d) { d.words("read c", 1)[0] = 1; }},
+    {"read.count-advances:count-stood-still:core", "spe", [](D& d) { d.words("read c")[0] = 0; }},
+    {"rec.framing:bad-size", "pt-full", [](D& d) { d.header(PERF_RECORD_AUX).size = 4; }},
+    {"rec.framing:sample-layout", "counters", [](D& d) { d.step("open b").attr.sample_type |= PERF_SAMPLE_TIME; }},
+    {"rec.sample-owner:other-thread", "counters", [](D& d) { d.result("spawn t").value += 1; }},
+    {"rec.sample-owner:other-function", "counters", [](D& d) { d.body<uint64_t>(PERF_RECORD_SAMPLE) += PMUCHECK_WORK_STRIDE; }},
+    {"rec.sample-count:hits-missing", "counters", [](D& d) { d.words("read b")[0] -= 1; }},
+    {"rec.sample-count:samples-differ", "counters", [](D& d) { d.header(PERF_RECORD_SAMPLE).type = 99; }},
+    {"rec.itrace-start", "pt-full", [](D& d) { d.header(PERF_RECORD_ITRACE_START).type = 99; }},
+    {"rec.side-band", "counters", [](D& d) { d.ring("map b").records[0] = 99; }},
+    {"poll.hup:without-a-ring", "refusals", [](D& d) { d.result("poll").value = 0; }},
+    {"poll.in:after-truncation", "pt-stall", [](D& d) { d.result("poll").value = POLLIN; }},
+    {"leak.descriptors:descriptors", "pt-full", [](D& d) { ++*d.transcript.after.descriptors; }},
+    {"leak.descriptors:mappings", "pt-full", [](D& d) { ++*d.transcript.after.perf_mappings; }},
+    {"leak.mlock-charge:wrong-split", "pt-full", [](D& d) { ++*d.result("map-aux").holdings.pinned_pages; }},
+    {"leak.mlock-refund:pinned", "pt-full", [](D& d) { ++*d.transcript.after.pinned_pages; }},
+    {"leak.mlock-refund:user-charge", "pt-full", [](D& d) { ++*d.transcript.after.user_charge; }},
+    {"leak.last-ref:valid-call-refused", "pt-full", [](D& d) { d.answer("open b", EBUSY); }},
+    {"leak.last-ref:cpu-wide-open-busy", "pt-full", [](D& d) { d.transcript.claims.back().error = EBUSY; }},
+    {"kernel.log-clean:warning-in-f", "pt-full", [](D& d) { d.transcript.kernel_log = {"<4>WARNING: CPU: 0 PID: 1 at a.c:1 f+0x1/0x2"}; }},
+    {"kernel.log-clean:error-bad-state", "pt-full", [](D& d) { d.transcript.kernel_log = {"<3>bad state 17"}; }},
+    {"kernel.alive:hang", "pt-full", [](D& d) { d.transcript.ending = Ending::kHung; }},
+    {"trace.decodes", "bts", [](D& d) { d.ring("ioctl a disable").aux[7] = 0x55; }},
+    {"trace.workload-present:absent", "pt-full", [](D& d) { d.transcript.workload_address += 4096; }},
+    {"trace.loss-explained", "bts", [](D& d) { d.result("work").value += 1; }},
+    {"trace.instruction-count:more-than-was-run", "cs-etr", [](D& d) { d.result("work").value -= 1; }},
+    {"trace.right-thread:other-function", "cs-trbe", [](D& d) { d.step("work").function = 5; }},
+    {"trace.right-thread:other-context-id", "cs-etr", [](D& d) { d.transcript.tid += 1; }},
+    {"trace.switched-off:timestamps", "pt-full", [](D& d) { d.step("open a").event.terms.clear(); }},
+    {"trace.switched-off:user-addresses", "spe", [](D& d) { d.step("open a").attr.exclude_user = 1; }},
+    {"trace.switched-on:cycle-counts", "pt-full", [](D& d) { d.step("open a").event.terms.push_back({"cyc"}); }},
+    {"trace.address-filter:other-function", "pt-full", [](D& d) { d.step("ioctl a set-filter").filter = "filter {work2}"; }},
+    {"model.register-use:bad-write:intel_pt", "pt-full", [](D& d) { d.result("sleep").facts = {{.type = PMUCHECK_FACT_FORBIDDEN, .payload = {'b', 'a', 'd', ' ', 'w', 'r', 'i', 't', 'e'}}}; }},
+    {"model.bytes-delivered:bytes-differ", "pt-full", [](D& d) { d.result("work").facts.front().payload[0] ^= 0x80; }},
+    {"model.bytes-delivered:snapshot-differs", "pt-snapshot", [](D& d) { d.ring("drain").aux[1] ^= 1; }},
+    {"model.loops-delivered", "cs-etr", [](D& d) { d.result("work").facts.back().count += 1; }},
+    {"bts.shape:partial-record", "bts", [](D& d) { d.aux_record().size -= 8; }},
+    {"spe.open:frequency", "spe", [](D& d) { d.answer("open f", EOPNOTSUPP); }},
+    {"spe.buffer:one-page", "spe", [](D& d) { d.answer("map-aux a pages=1", EINVAL); }},
+    {"spe.buffer:loss-without-truncated", "spe", [](D& d) { d.aux_record().flags |= PERF_AUX_FLAG_PARTIAL; }},
+    {"spe.min-latency", "spe", [](D& d) { d.step("open a").event.terms = {{"min_latency", 300}}; }},
+    {"cs.late-errors:no-path", "cs-trbe", [](D& d) { d.answer("map-aux far", EINVAL); }},
+    {"cs.shared-sink:partial-frame-via-tmc_etr", "cs-etr", [](D& d) { d.aux_record().size += 4; d.ring("ioctl a disable").aux_head += 4; }},
+    {"cs.sinks-listed", "cs-etr", [](D& d) { d.machine.files.erase(kPmuDirectory + "/cs_etm/sinks/etb0"); }},
+    {"cs.trbe:format-flag", "cs-trbe", [](D& d) { d.aux_record().flags = 0; }},
+};
+// clang-format on
+
+// Doctored records would otherwise also show as unread records that changed.
+void refresh_data_digests(Doctored& recording) {
+  std::map<std::string, Bytes> streams;
+  for (StepResult& step : recording.transcript.steps) {
+    for (RingView& ring : step.rings) {
+      Bytes& stream = streams[ring.event];
+      if (ring.data_tail == 0) ring.unread_data_digest = digest(stream);
+      stream.insert(stream.end(), ring.records.begin(), ring.records.end());
+    }
+  }
+}
+
+std::vector<std::string> signatures_in(const Recording& recording) {
+  std::vector<std::string> signatures;
+  for (const Violation& violation :
+       judge(Machine(recording.machine), recording.program, recording.transcript).violations) {
+    signatures.push_back(violation.signature());
+  }
+  return signatures;
+}
+
+std::string rule_of(const Trip& trip) {
+  return std::string(trip.signature, std::strcspn(trip.signature, ":"));
+}
+
+class Rules : public testing::TestWithParam<size_t> {};
+
+TEST_P(Rules, HoldsThenTrips) {
+  const Trip& trip = kTrips[GetParam()];
+  Doctored recording(trip.recording);
+  EXPECT_THAT(signatures_in(recording), testing::IsEmpty());
+  EXPECT_TRUE(judge(Machine(recording.machine), recording.program, recording.transcript)
+                  .has_applied(rule_of(trip)));
+  trip.doctor(recording);
+  if (rule_of(trip) != "data.no-overrun") refresh_data_digests(recording);
+  EXPECT_THAT(signatures_in(recording), testing::Contains(testing::StartsWith(trip.signature)));
+}
+
+INSTANTIATE_TEST_SUITE_P(Doctored, Rules, testing::Range(size_t{0}, std::size(kTrips)),
+                         [](const auto& test) {
+                           std::string name = kTrips[test.param].signature;
+                           std::ranges::replace_if(
+                               name, [](unsigned char letter) { return std::isalnum(letter) == 0; },
+                               '_');
+                           return name;
+                         });
+
+TEST(Catalogue, EveryRuleHasATripAndAFullEntry) {
+  for (const Rule* rule : all_rules()) {
+    EXPECT_NE(std::ranges::count(kTrips, rule->id, rule_of), 0) << rule->id;
+    EXPECT_FALSE(rule->statement.empty() || rule->exceptions.empty() || rule->source.empty())
+        << rule->id;
+  }
+}
+
+TEST(Judge, ABusyMachineIsNoFinding) {
+  Doctored recording("pt-full");
+  recording.machine.emulated = false;
+  recording.answer("open b", EBUSY);
+  recording.transcript.claims.back().error = EBUSY;
+  recording.transcript.kernel_log = {"<4>WARNING: CPU: 0 PID: 9 at net/x.c:1 poll_queue+0x1/0x2",
+                                     "<4>Comm: someone"};
+  EXPECT_THAT(signatures_in(recording), testing::IsEmpty());
+}
+
+TEST(Judge, ASpoiltEventGivesOneFinding) {
+  Doctored recording("pt-full");
+  recording.ring("sleep").aux_head -= 1;
+  EXPECT_THAT(signatures_in(recording),
+              testing::ElementsAre("aux.head-monotonic:moved-back:intel_pt"));
+}
+
+// Whatever a broken kernel reports is a finding at worst, never a crash or an endless loop.
+TEST(Judge, SurvivesScrambledTranscripts) {
+  std::mt19937_64 random(7);
+  size_t findings = 0;
+  for (const char* name : {"pt-full", "pt-snapshot", "pt-stall", "bts", "counters", "refusals",
+                           "spe", "cs-etr", "cs-trbe"}) {
+    const Recording original = recorded(name);
+    for (int round = 0; round < 150; ++round) {
+      Recording recording = original;
+      for (StepResult& step : recording.transcript.steps) {
+        if (random() % 12 == 0) step.error = step.error == 0 ? EIO : 0;
+        if (random() % 40 == 0) step.ran = !step.ran;
+        for (RingView& ring : step.rings) {
+          for (uint64_t* number :
+               {&ring.aux_head, &ring.aux_tail, &ring.data_head, &ring.data_tail})
+            *number ^= random() % 30 == 0 ? random() >> random() % 64 : 0;
+          for (Bytes* bytes : {&ring.records, &ring.aux, &step.data}) {
+            if (!bytes->empty() && random() % 3 == 0) (*bytes)[random() % bytes->size()] = random();
+          }
+        }
+      }
+      findings += signatures_in(recording).size();
+    }
+  }
+  EXPECT_GT(findings, 1000U);
+}
+
+}  // namespace
+}  // namespace pmucheck

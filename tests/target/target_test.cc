@@ -1,0 +1,91 @@
+#include "target/target.h"
+
+#include "base/text.h"
+#include "tests/support.h"
+
+namespace pmucheck {
+namespace {
+
+using testing::Contains;
+using testing::HasSubstr;
+
+// Stands in for a guest: it says hello, takes the first byte of a request, then runs `script`.
+Launcher fake_guest(const std::string& script, int& boots) {
+  return [script, &boots]() -> Result<Connection> {
+    ++boots;
+    auto [port, far_port] = TRY(make_socket_pair());
+    auto [console, far_console] = TRY(make_socket_pair());
+    write_all(far_port.get(),
+              protocol::frame(protocol::Message::kHello, Snapshot{.kernel = "fake"}));
+    Process process =
+        TRY(Process::start({.arguments = {"sh", "-c", "head -c1 >/dev/null; " + script},
+                            .input = far_port.get(),
+                            .output = far_port.get(),
+                            .errors = far_console.get()}));
+    std::vector<Fd> ports;
+    ports.push_back(std::move(port));
+    return Connection(std::move(process), std::move(ports), std::move(console));
+  };
+}
+
+TEST(Target, ADeathIsATranscriptWithTheConsoleAndTheNextRunGetsANewGuest) {
+  int boots = 0;
+  Target target =
+      must(Target::start(fake_guest("printf 'last words\\r\\n' >&2", boots), Seconds(60)));
+  const Transcript transcript = must(target.run({}));
+  EXPECT_EQ(transcript.ending, Ending::kTargetDied);
+  EXPECT_THAT(transcript.kernel_log, Contains("last words"));
+  must(target.run({}));
+  EXPECT_EQ(boots, 2);
+}
+
+TEST(Target, SilenceIsAHang) {
+  int boots = 0;
+  Target target = must(Target::start(fake_guest("exec sleep 600", boots), Seconds(0.2)));
+  EXPECT_EQ(must(target.run({})).ending, Ending::kHung);
+}
+
+TEST(Target, GarbageIsNotTakenForATranscript) {
+  int boots = 0;
+  Target target = must(
+      Target::start(fake_guest("echo this is not a frame; exec sleep 600", boots), Seconds(60)));
+  EXPECT_EQ(must(target.run({})).ending, Ending::kTargetDied);
+}
+
+// The controller sends it anyway: the agent alone stands between a program and the machine.
+TEST(Agent, EnforcesTheSafeTier) {
+  Target target = must(Target::start(local_launcher(Tier::kSafe), Seconds(60)));
+  const Transcript transcript = must(target.run({program_of("spawn t\nwork by=t race\nwork")}));
+  EXPECT_EQ(transcript.ending, Ending::kRefused);
+  EXPECT_THAT(transcript.reason, HasSubstr("--disposable"));
+  EXPECT_TRUE(transcript.steps.empty());
+}
+
+TEST(Agent, RunsStepsOnTheirOwnActorsAndOutlivesThem) {
+  Target target = must(Target::start(local_launcher(Tier::kSafe), Seconds(60)));
+  for (const bool thorough : {false, true}) {
+    const Transcript transcript = must(target.run(
+        {program_of("spawn p process\nspawn t by=p\nwork by=t loops=5\nwork"), thorough}));
+    ASSERT_EQ(transcript.steps.size(), 4U);
+    EXPECT_EQ(transcript.steps[1].tid, transcript.steps[0].value);
+    EXPECT_EQ(transcript.steps[2].tid, transcript.steps[1].value);
+    EXPECT_EQ(transcript.steps[2].value, 5U);
+    EXPECT_EQ(transcript.steps[3].tid, transcript.tid);
+    EXPECT_FALSE(path_exists(fmt::format("/proc/{}", transcript.steps[0].value)));
+  }
+}
+
+TEST(Agent, SupervisorReportsAKilledWorkerAndStartsAnother) {
+  Target target = must(Target::start(local_launcher(Tier::kSafe), Seconds(60)));
+  const uint32_t worker = must(target.run({})).tid;
+  ASSERT_EQ(kill(static_cast<pid_t>(worker), SIGKILL), 0);
+  const Transcript last_words = must(target.run({}));
+  EXPECT_EQ(last_words.ending, Ending::kWorkerDied);
+  EXPECT_EQ(last_words.reason, "SIGKILL");
+  const Transcript next = must(target.run({}));
+  EXPECT_EQ(next.ending, Ending::kFinished);
+  EXPECT_NE(next.tid, worker);
+}
+
+}  // namespace
+}  // namespace pmucheck
