@@ -41,8 +41,12 @@ std::string_view function_in(std::string_view line) {
 }
 
 std::string_view faulting_function(std::span<const std::string> lines) {
-  for (const std::string_view line : lines) {
-    if (line.starts_with("RIP: ") || line.starts_with("pc : ")) return function_in(line);
+  const auto is_at_fault = [](const std::string& line) { return line.starts_with("RIP: ") || line.starts_with("pc : "); };
+  for (auto line = std::ranges::find_if(lines, is_at_fault); line != lines.end(); ++line) {
+    // A fault in memset or its kin is its caller's. A "?" marks a stale frame.
+    const std::string_view function = function_in(*line);
+    const bool is_helper = contains(function, "memset") || contains(function, "memcpy") || contains(function, "memmove");
+    if (!function.empty() && !is_helper && !trim(*line).starts_with('?')) return function;
   }
   return {};
 }

@@ -120,9 +120,10 @@ std::vector<ClaimProbe> Executor::probe_claims(const Program& program) const {
       const int error = event ? 0 : errno;
       probes.push_back({pmu->name, task < 0, error});
     };
-    probe(0, -1);
     const std::vector<unsigned> cpus = machine_.cpus_for(*pmu);
-    if (machine_.tier >= Tier::kSystem && !cpus.empty()) probe(-1, static_cast<int>(cpus.front()));
+    const bool may_go_wide = machine_.tier >= Tier::kSystem && !cpus.empty();
+    if (!may_go_wide || watches_others(program)) probe(0, -1);
+    if (may_go_wide) probe(-1, static_cast<int>(cpus.front()));
   }
   return probes;
 }
