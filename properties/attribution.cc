@@ -1,6 +1,7 @@
 #include "properties/attribution.h"
 
 #include <algorithm>
+#include <set>
 
 #include "properties/driver.h"
 

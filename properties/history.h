@@ -1,5 +1,7 @@
 #pragma once
 
+#include <limits>
+
 #include "abi/records.h"
 #include "properties/state.h"
 #include "transcript/transcript.h"

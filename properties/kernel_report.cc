@@ -1,6 +1,7 @@
 #include "properties/kernel_report.h"
 
 #include <algorithm>
+#include <array>
 #include <span>
 
 #include "base/text.h"
@@ -41,11 +42,14 @@ std::string_view function_in(std::string_view line) {
 }
 
 std::string_view faulting_function(std::span<const std::string> lines) {
-  const auto is_at_fault = [](const std::string& line) { return line.starts_with("RIP: ") || line.starts_with("pc : "); };
+  const auto is_at_fault = [](const std::string& line) {
+    return line.starts_with("RIP: ") || line.starts_with("pc : ");
+  };
   for (auto line = std::ranges::find_if(lines, is_at_fault); line != lines.end(); ++line) {
     // A fault in memset or its kin is its caller's. A "?" marks a stale frame.
     const std::string_view function = function_in(*line);
-    const bool is_helper = contains(function, "memset") || contains(function, "memcpy") || contains(function, "memmove");
+    const bool is_helper = contains(function, "memset") || contains(function, "memcpy") ||
+                           contains(function, "memmove");
     if (!function.empty() && !is_helper && !trim(*line).starts_with('?')) return function;
   }
   return {};

@@ -1,6 +1,8 @@
 #include "properties/listing.h"
 
 #include <algorithm>
+#include <limits>
+#include <tuple>
 
 #include "properties/driver.h"
 #include "properties/run.h"

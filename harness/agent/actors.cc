@@ -42,7 +42,7 @@ void move_to_cpu(unsigned cpu) {
   sched_setaffinity(0, size, sets.data());
 }
 
-Actors::Actors(const Program& program, Hooks hooks) : program_(program), hooks_(std::move(hooks)) {
+Actors::Actors(const Program& program, Hooks hooks) : hooks_(std::move(hooks)) {
   for (const Step& step : program.steps) {
     if (step.op == Op::kSpawn) names_.push_back(step.name);
   }

@@ -65,7 +65,6 @@ class Actors {
   void live(const Step& spawn, Mailbox& mailbox);
   void reap();
 
-  const Program& program_;
   Hooks hooks_;
   std::vector<std::string> names_;
   Mapping mailboxes_;

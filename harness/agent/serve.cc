@@ -17,6 +17,8 @@
 
 #if defined(__x86_64__)
 #include <cpuid.h>
+
+#include <array>
 #endif
 
 namespace pmucheck::agent {

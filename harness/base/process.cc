@@ -17,6 +17,7 @@ namespace {
 // Returns only on failure, with errno set.
 void become(const Command& command, pid_t parent) {
   if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent) return;
+  if (command.shielded) setsid();
   const int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
   int standard = 0;
   for (const int fd : {command.input, command.output, command.errors}) {

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "base/fd.h"
@@ -17,6 +18,7 @@ struct Command {
   int output = -1;  // The same.
   int errors = -1;  // The same.
   std::vector<int> inherited;
+  bool shielded = false;  // From the terminal's Ctrl-C.
 };
 
 // A child that ends with this object, and with this process however that ends.

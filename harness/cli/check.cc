@@ -1,8 +1,10 @@
 #include <algorithm>
+#include <set>
 
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/examiner.h"
+#include "cli/interrupt.h"
 #include "cli/targets.h"
 #include "lab/places.h"
 #include "program/admission.h"
@@ -46,6 +48,7 @@ class Check {
     const Clock::time_point started = Clock::now();
     report_what_is_missing();
     if (subjects_.empty()) return {};
+    const InterruptGuard guard;
     if (wants("scenarios")) TRY(run_scenarios());
     if (wants("corpus")) TRY(run_corpus());
     for (uint64_t done = 0;
@@ -62,7 +65,7 @@ class Check {
  private:
   const Machine& machine() const { return examiner_.machine(); }
   bool wants(std::string_view source) const {
-    return options_.only.empty() || options_.only == source;
+    return !was_interrupted() && (options_.only.empty() || options_.only == source);
   }
   bool is_subject(const Pmu* pmu) const { return std::ranges::count(subjects_, pmu) != 0; }
 
@@ -105,6 +108,7 @@ class Check {
 
   Status run_scenarios() {
     for (const Scenario& scenario : scenarios_for(machine())) {
+      if (was_interrupted()) break;
       const auto is_its_pmu = [&](const Pmu* pmu) { return pmu->kind == scenario.pmu; };
       if (std::ranges::none_of(subjects_, is_its_pmu) || !is_about_a_subject(scenario.program))
         continue;
@@ -200,12 +204,13 @@ Result<Outcome> check(const CheckOptions& options) {
   const uint64_t cases = options.cases.value_or(duration ? uint64_t{1} << 62 : usual_cases);
   ledger.outcome.target = plan.label;
   if (duration) *duration /= plan.boots();
-  for (uint64_t boot = 0, first_case = 0; boot < plan.boots(); ++boot) {
+  for (uint64_t boot = 0, first_case = 0; boot < plan.boots() && !was_interrupted(); ++boot) {
     const uint64_t share = (cases - first_case) / (plan.boots() - boot);
     Check check(options, TRY(plan.start(boot)), ledger);
     TRY(check_pmu_names(options, ledger.outcome));
     TRY(check.run(std::exchange(first_case, first_case + share), share, duration));
   }
+  if (was_interrupted()) ledger.add_case(skipped("the-rest", "interrupted"));
   for (Case& item : ledger.outcome.cases) {
     const auto requires_it = [&](const std::string& name) {
       return item.name == name + ".present";
@@ -229,7 +234,7 @@ Result<int> run_default() {
   const auto traced = [](const auto& test) {
     return std::ranges::count(trace_pmu_kinds(), test.first.first) != 0;
   };
-  if (std::ranges::none_of(outcomes[0].tests, traced)) {
+  if (std::ranges::none_of(outcomes[0].tests, traced) && !was_interrupted()) {
     options.target.lab = lab::native_architecture().name;
     logging::info("this machine has no usable trace PMU, so the {} lab is next",
                   options.target.lab);

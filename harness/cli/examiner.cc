@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/log.h"
+#include "cli/interrupt.h"
 #include "properties/kernel_report.h"
 
 namespace pmucheck::cli {
@@ -121,7 +122,7 @@ Status Examiner::shrink(Finding& finding, const Generated& candidate,
     const auto still_shows = [&](const Program& program) {
       const Finding kept = finding;
       Transcript kept_evidence = evidence;
-      for (unsigned attempt = 0; attempt < attempts; ++attempt) {
+      for (unsigned attempt = 0; attempt < attempts && !was_interrupted(); ++attempt) {
         if (shows(program) && (is_costly || attempts > 1 || shows(program))) return true;
       }
       finding = kept;

@@ -1,6 +1,7 @@
 #include "lab/overlay.h"
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include "base/process.h"

@@ -94,7 +94,8 @@ Launcher local_launcher(Tier tier) {
     Process process = TRY(Process::start({.arguments = {agent, "serve", std::string(name_of(tier))},
                                           .input = agents_port.get(),
                                           .output = agents_port.get(),
-                                          .errors = agents_errors.get()}));
+                                          .errors = agents_errors.get(),
+                                          .shielded = true}));
     std::vector<Fd> ports;
     ports.push_back(std::move(port));
     return Connection(std::move(process), std::move(ports), std::move(console));
@@ -103,7 +104,7 @@ Launcher local_launcher(Tier tier) {
 
 Result<Launcher> guest_launcher(const Guest& guest) {
   const lab::Architecture& architecture = *guest.architecture;
-  Command command{.arguments = machine_arguments(architecture)};
+  Command command{.arguments = machine_arguments(architecture), .shielded = true};
   // Copies in memory: nothing to clean up, and a rebuilt lab cannot change under a running check.
   const auto files = std::make_shared<std::vector<Fd>>();
   const auto attach = [&](const char* option, const std::string& content) -> Status {

@@ -3,6 +3,8 @@
 #include <rapidcheck.h>
 #include <rapidcheck/state.h>
 
+#include <algorithm>
+
 #include "program/text.h"
 #include "properties/generators/moves.h"
 

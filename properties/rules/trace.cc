@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <limits>
 
 #include "abi/model_abi.h"
 #include "properties/driver.h"

@@ -19,6 +19,12 @@ holds result.json '.programs > 20 and (.cases | any(.name == "software.scenario.
 exits 0 check --only generated --cases 200 --seed 1 --rule 'leak.*' --rule 'open.*' --json generated.json
 holds generated.json '.programs == 200 and (.rules | any(.id == "open.bad-fields" and .applied > 0))'
 
+# Ctrl-C goes to the whole process group, and must not cost the result or look like a dead agent.
+status=0
+timeout --preserve-status --signal=INT 3 "$pmucheck" check --for 10m --rule 'kernel.alive' --json cut.json >out || status=$?
+((status == 0)) || fail "an interrupted check gave $status"
+holds cut.json '.findings == [] and (.cases | any(.reason == "interrupted"))'
+
 absent=cs_etm
 [[ $(uname -m) == x86_64 ]] || absent=intel_pt
 exits 4 check --pmu "$absent"

@@ -1,4 +1,6 @@
 // Discovery on sysfs trees that the lab lacks.
+#include <algorithm>
+
 #include "machine/machine.h"
 #include "program/resolve.h"
 #include "properties/generators/generator.h"

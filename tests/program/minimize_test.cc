@@ -1,5 +1,8 @@
 #include "program/minimize.h"
 
+#include <algorithm>
+#include <set>
+
 #include "program/validate.h"
 #include "tests/support.h"
 

@@ -1,5 +1,8 @@
 #include "properties/generators/generator.h"
 
+#include <algorithm>
+#include <set>
+
 #include "program/admission.h"
 #include "properties/scenario.h"
 #include "tests/support.h"

@@ -1,6 +1,8 @@
 // Every rule holds on a transcript from the lab, and is tripped once that transcript is doctored.
 #include <poll.h>
 
+#include <algorithm>
+#include <map>
 #include <random>
 
 #include "abi/model_abi.h"
@@ -76,6 +78,7 @@ const Trip kTrips[] = {
     {"rec.framing:sample-layout", "counters", [](D& d) { d.step("open b").attr.sample_type |= PERF_SAMPLE_TIME; }},
     {"rec.sample-owner:other-thread", "counters", [](D& d) { d.result("spawn t").value += 1; }},
     {"rec.sample-owner:other-function", "counters", [](D& d) { d.body<uint64_t>(PERF_RECORD_SAMPLE) += PMUCHECK_WORK_STRIDE; }},
+    {"rec.sample-owner:outside-the-workload", "counters", [](D& d) { d.body<uint64_t>(PERF_RECORD_SAMPLE) = 1; }},
     {"rec.sample-count:hits-missing", "counters", [](D& d) { d.words("read b")[0] -= 1; }},
     {"rec.sample-count:samples-differ", "counters", [](D& d) { d.header(PERF_RECORD_SAMPLE).type = 99; }},
     {"rec.itrace-start", "pt-full", [](D& d) { d.header(PERF_RECORD_ITRACE_START).type = 99; }},

@@ -182,8 +182,7 @@ class ArmSpe : public Driver {
     // An atomic operation is both a load and a store.
     if (event.term("load_filter") == 0 && event.term("store_filter") == 0)
       features.insert(features.end(), {Feature::kLoad, Feature::kStore});
-    if (event.term("store_filter") != 0 && event.term("load_filter") == 0)
-      features.push_back(Feature::kLoad);
+
     return features;
   }
 
