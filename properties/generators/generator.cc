@@ -55,7 +55,7 @@ Cast cast_for(const Machine& machine, const std::vector<const Pmu*>& subjects, D
 
 rc::Gen<Program> programs(const Machine& machine, const std::vector<const Pmu*>& subjects) {
   return rc::gen::exec([&machine, subjects] {
-    const Cast cast = *rc::gen::noShrink(rc::gen::exec([&] {
+    const Cast cast = *rc::gen::noShrink(rc::gen::exec([&machine, subjects] {
       RapidDice dice;
       return cast_for(machine, subjects, dice);
     }));
