@@ -73,7 +73,7 @@ rc::Gen<Program> programs(const Machine& machine, const std::vector<const Pmu*>&
   });
 }
 
-Program follow_shrinks(rc::Shrinkable<Program> current, const Predicate& still_shows,
+Program follow_shrinks(const rc::Shrinkable<Program>& current, const Predicate& still_shows,
                        size_t budget) {
   Program best = current.value();
   for (auto shrinks = current.shrinks(); budget > 0; --budget) {
