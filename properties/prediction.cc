@@ -157,6 +157,8 @@ void predict_redirection(const EventState& source, const EventState& target,
   invalid(source.attr.write_backward != target.attr.write_backward, "other-direction");
   invalid(source.driver != nullptr && target.driver != nullptr && source.pmu != target.pmu,
           "other-trace-pmu");
+  // Its copies would write to one ring from several CPUs, which is why mmap refuses such an event.
+  prediction.excuse(source.attr.inherit && !source.cpu, EINVAL);
   prediction.uncertain |= source.attr.use_clockid || target.attr.use_clockid;
 }
 

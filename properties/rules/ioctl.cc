@@ -68,7 +68,8 @@ constexpr Rule kRules[] = {
      .statement = "SET_OUTPUT gives EINVAL for a mapped source, for a target that is the source or "
                   "has no ring, and where CPU, task, direction or trace PMU differ. A descriptor "
                   "that is no event gives EBADF. Otherwise it succeeds.",
-     .exceptions = "Tasks may differ if both events are bound to one CPU. The link vanishes with "
+     .exceptions = "An inherited event without a CPU may be refused, as its mmap is. Tasks may "
+                   "differ if both events are bound to one CPU. The link vanishes with "
                    "the ring's last mapping.",
      .source = "perf_event_set_output",
      .check = check_outcomes,

@@ -57,7 +57,9 @@ void check_sample_owner(const Run& run, Verdict& verdict) {
                            seen("a sample's thread", *sample.tid, record.step),
                            constant(run.tid_of(event.task), "the event's"));
     const auto function = sample.ip ? run.function_at(*sample.ip) : std::nullopt;
-    if (sample.ip && event.attr.bp_type != 0 && event.attr.config1 == 0) {
+    // The kernel may read the watched word too, as when it follows a stray frame pointer.
+    if (sample.ip && event.attr.exclude_kernel && event.attr.bp_type != 0 &&
+        event.attr.config1 == 0) {
       verdict.expect_equal(event, "outside-the-workload",
                            seen("whether a breakpoint's sample is in the workload",
                                 function.has_value(), record.step),
@@ -203,8 +205,9 @@ constexpr Rule kRules[] = {
      .check = check_framing,
      .spoils = true},
     {.id = "rec.sample-owner",
-     .statement = "A sample names its event's thread and CPU, and falls only in a workload "
-                  "function that this thread has run. A breakpoint's always falls in one.",
+     .statement =
+         "A sample names its event's thread and CPU, and falls only in a workload "
+         "function that this thread has run. A user-only breakpoint's always falls in one.",
      .exceptions = "Inherited and CPU-wide events see other threads.",
      .source = "perf_prepare_sample",
      .check = check_sample_owner},
