@@ -76,6 +76,8 @@ void Run::add_looks(const Moment& moment) {
   }
   for (int index = 0; index < std::ssize(state.events); ++index) {
     const EventState& event = state.events[index];
+    // Without the control page nobody can see the area fill, or empty it.
+    if (event.aux_mapped && !event.data_mapped) areas[state.area_of(index)].stall(moment.index);
     if (event.ring != kNone) remember(rings[event.ring].writers, index);
     if (event.driver != nullptr && state.area_of(index) != kNone)
       remember(areas[state.area_of(index)].feeders, index);

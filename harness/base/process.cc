@@ -14,6 +14,13 @@
 namespace pmucheck {
 namespace {
 
+// Not a socket pair, since a lab's kernel has no sockets.
+Result<std::pair<Fd, Fd>> make_pipe() {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) return system_error("cannot make a pipe");
+  return std::pair(Fd(ends[0]), Fd(ends[1]));
+}
+
 // Returns only on failure, with errno set.
 void become(const Command& command, pid_t parent) {
   if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent) return;
@@ -38,7 +45,7 @@ void become(const Command& command, pid_t parent) {
 }  // namespace
 
 Result<Process> Process::start(const Command& command) {
-  auto [failure_reader, failure_writer] = TRY(make_socket_pair());
+  auto [failure_reader, failure_writer] = TRY(make_pipe());
   const pid_t parent = getpid();
   Process process;
   const pid_t id = fork();
@@ -73,7 +80,7 @@ int Process::wait() {
 }
 
 Result<Finished> run_to_end(Command command, const LineHandler& on_line) {
-  auto [reader, writer] = TRY(make_socket_pair());
+  auto [reader, writer] = TRY(make_pipe());
   command.output = command.errors = writer.get();
   Process process = TRY(Process::start(command));
   writer = Fd();

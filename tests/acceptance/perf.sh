@@ -84,6 +84,8 @@ check_x86() {
 
 # The second event must deliver too: perf once broke any event that followed SPE.
 check_arm64() {
+  # Where there are two SPE PMUs, the first serves only CPU 0.
+  taskset -p 1 $$ >/dev/null
   accepts "arm_spe_0 and cycles" ' PC 0x' -e arm_spe_0/period=256/u -e cycles/period=10000/
   verdict "the second event has samples" grep -q PERF_RECORD_SAMPLE dump
   accepts cs_etm I_ATOM --per-thread -e cs_etm//u

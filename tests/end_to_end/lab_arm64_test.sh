@@ -6,6 +6,9 @@ check_whole_lab arm64 --require arm_spe --require cs_etm --seed 1
 holds result.json '.cases | any(.name | contains("two-pmus")) and any(.name | contains("etm1-to-etb0"))'
 exits 0 check --lab arm64 --free-running --only generated --cases 300 --seed 1
 
+exits 64 lab exec --lab arm64 -- /pmucheck-agent workload 9 1
+says out "usage: pmucheck-agent"
+
 # Saved transcripts get the same verdicts with no lab to be had.
 cat >sink.pmu <<'END'
 pmucheck-program 1
