@@ -47,7 +47,7 @@ void check_alive(const Run& run, Verdict& verdict) {
   const int step = transcript.is_thorough && transcript.steps.size() < run.program.steps.size()
                        ? static_cast<int>(transcript.steps.size())
                        : kNoStep;
-  auto report = KernelReport::find(transcript.kernel_log);
+  const auto report = KernelReport::find(transcript.kernel_log);
   std::string clause = report ? report->title : "silent-death";
   std::string_view what = "the number of kernel deaths";
   if (transcript.ending == Ending::kHung) {
@@ -57,9 +57,8 @@ void check_alive(const Run& run, Verdict& verdict) {
     clause = "agent-killed-by-" + printable(transcript.reason);
     what = "the number of fatal signals";
   }
-  verdict.violate(
-      Verdict::Subject(), clause,
-      none_expected(what, step, report ? std::move(report->lines) : transcript.kernel_log));
+  verdict.violate(Verdict::Subject(), clause,
+                  none_expected(what, step, report ? report->lines : transcript.kernel_log));
 }
 
 constexpr Rule kRules[] = {
