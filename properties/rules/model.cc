@@ -53,6 +53,11 @@ std::string clause(std::string_view name, const Run& run, const AreaHistory& are
   const auto has_truncated = [&](const Chunk& chunk) {
     return chunk.step <= look.step && chunk.is_truncated();
   };
+  const auto has_truncated_mid_area = [&](const Chunk& chunk) {
+    return has_truncated(chunk) && chunk.offset % area.size != 0;
+  };
+  if (std::ranges::any_of(area.chunks, has_truncated_mid_area))
+    return std::string(name) + "-after-truncation-mid-area";
   const bool may_have_truncated = std::ranges::any_of(area.chunks, has_truncated) ||
                                   !run.rings[area.ring].is_whole_at(look.step);
   return std::string(name) + (may_have_truncated ? "-after-truncation" : "");
