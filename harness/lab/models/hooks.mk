@@ -15,6 +15,10 @@ ifeq ($(obj),drivers)
 obj-y += pmucheck/
 endif
 
+ifeq ($(obj),mm)
+$(call pmucheck-shim,fault_shim.h,failslab.o fail_page_alloc.o)
+endif
+
 ifeq ($(obj),kernel/events)
 KCOV_INSTRUMENT := y
 GCOV_PROFILE := y
