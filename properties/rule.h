@@ -24,6 +24,8 @@ struct Rule {
   std::string_view pmu;  // The one kind that it is about, if any.
   // A violation leaves the event in a state about which later rules can say nothing.
   bool spoils = false;
+  // A violation may leave the whole kernel so, and a guest is then replaced.
+  bool spoils_kernel = false;
   // It is about the perf core, so which sink or area it was seen with is left out of signatures.
   bool holds_for_any_buffer = false;
   // On a shared machine another process can fake a violation, so there it must repeat.

@@ -1,6 +1,7 @@
 #include "agent/accounting.h"
 
 #include <fcntl.h>
+#include <linux/hw_breakpoint.h>
 
 #include <array>
 #include <bit>
@@ -67,6 +68,25 @@ std::optional<uint64_t> Accounting::user_charge(const Machine& machine) const {
   const auto after = pinned_pages();
   if (!after) return std::nullopt;
   return *after - *before;
+}
+
+std::optional<uint64_t> Accounting::breakpoint_slots() const {
+  constexpr size_t kMostSlots = 64;
+  alignas(8) static uint64_t never_written = 0;
+  Attr attr{.type = PERF_TYPE_BREAKPOINT,
+            .size = sizeof(Attr),
+            .disabled = 1,
+            .exclude_kernel = 1,
+            .bp_type = HW_BREAKPOINT_W,
+            .config1 = reinterpret_cast<uint64_t>(&never_written),
+            .config2 = HW_BREAKPOINT_LEN_8};
+  std::vector<Fd> events;
+  while (events.size() < kMostSlots) {
+    Fd event(perf_event_open(&attr, 0, -1, -1, 0));
+    if (!event) return errno == ENOSPC ? std::optional(events.size()) : std::nullopt;
+    events.push_back(std::move(event));
+  }
+  return std::nullopt;
 }
 
 }  // namespace pmucheck::agent

@@ -20,6 +20,8 @@ class Accounting {
   // exactly the part that the charge had used up.
   std::optional<uint64_t> user_charge(const Machine& machine) const;
 
+  std::optional<uint64_t> breakpoint_slots() const;
+
  private:
   Fd status_;
   Fd maps_;

@@ -11,10 +11,14 @@
 #include <climits>
 #include <csignal>
 
+#include "base/files.h"
+#include "machine/snapshot.h"
+
 namespace pmucheck::agent {
 namespace {
 
 constexpr size_t kQuit = ~size_t{0};
+constexpr size_t kExec = kQuit - 1;
 
 // std::atomic's own wait is private to one process.
 void wait_while(std::atomic<uint32_t>& word, uint32_t value, const timespec* limit = nullptr) {
@@ -53,13 +57,40 @@ Actors::Actors(const Program& program, Hooks hooks) : hooks_(std::move(hooks)) {
 
 Actors::~Actors() {
   for (const std::string& name : names_) {
-    if (tid_of(name) != 0) begin(name, kQuit);
+    if (tid_of(name) != 0) dismiss(name);
   }
   reap();
 }
 
+void Actors::dismiss(const std::string& name) {
+  if (!mailbox_of(name).has_execed) return begin(name, kQuit);
+  kill(tid_of(name), SIGKILL);
+}
+
+int Actors::exec(const std::string& name) {
+  mailbox_of(name).has_execed = true;
+  begin(name, kExec);
+  siginfo_t change{};
+  if (waitid(P_PID, tid_of(name), &change, WSTOPPED | WEXITED | WNOWAIT) != 0) return -1;
+  errno = ENOEXEC;
+  return change.si_code == CLD_STOPPED ? 0 : -1;
+}
+
+int Actors::end(const std::string& name) {
+  dismiss(name);
+  const pid_t tid = std::exchange(mailbox_of(name).tid, 0);
+  if (mailbox_of(name).is_process) {
+    std::erase(children_, tid);
+    return waitpid(tid, nullptr, 0) < 0 ? -1 : 0;
+  }
+  threads_.extract(name).mapped().join();
+  // A join returns before the kernel has taken the thread's events apart.
+  while (tgkill(getpid(), tid, 0) == 0) sched_yield();
+  return 0;
+}
+
 void Actors::reap() {
-  for (std::thread& thread : threads_) thread.join();
+  for (auto& [name, thread] : threads_) thread.join();
   for (const pid_t child : children_) waitpid(child, nullptr, 0);
 }
 
@@ -77,12 +108,13 @@ pid_t Actors::spawn(const Step& step) {
     return -1;
   }
   Mailbox& mailbox = mailbox_of(step.name);
+  mailbox.is_process = step.process;
   if (step.process) {
     const pid_t child = fork();
     if (child < 0) return -1;
     if (child == 0) {
       // The parent's threads are not ours to join, nor its children to wait for.
-      new (&threads_) std::vector<std::thread>();
+      new (&threads_) decltype(threads_)();
       children_.clear();
       hooks_.after_fork();
       live(step, mailbox);
@@ -92,7 +124,7 @@ pid_t Actors::spawn(const Step& step) {
     children_.push_back(child);
   } else {
     try {
-      threads_.emplace_back([this, &step, &mailbox] { live(step, mailbox); });
+      threads_.try_emplace(step.name, [this, &step, &mailbox] { live(step, mailbox); });
     } catch (const std::system_error& error) {
       errno = error.code().value();
       return -1;
@@ -104,6 +136,8 @@ pid_t Actors::spawn(const Step& step) {
 }
 
 void Actors::live(const Step& spawn, Mailbox& mailbox) {
+  if (spawn.cgroup && !write_setting(kCgroupDirectory + "/cgroup.procs", "0"))
+    return bump(mailbox.replies);
   if (spawn.uid && !become_user(*spawn.uid)) return bump(mailbox.replies);
   if (spawn.process) prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (spawn.cpu) move_to_cpu(*spawn.cpu);
@@ -117,6 +151,10 @@ void Actors::live(const Step& spawn, Mailbox& mailbox) {
       wait_while(mailbox.orders, obeyed, spawn.busy ? &kPause : nullptr);
     }
     if (mailbox.step == kQuit) return;
+    if (mailbox.step == kExec) {
+      execl("/proc/self/exe", "pmucheck-agent", "stop", nullptr);
+      _exit(1);
+    }
     mailbox.outcome = {};
     hooks_.perform(mailbox.step, mailbox.outcome);
     bump(mailbox.replies);

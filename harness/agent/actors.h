@@ -5,6 +5,7 @@
 #include <array>
 #include <atomic>
 #include <functional>
+#include <map>
 #include <thread>
 
 #include "base/mapping.h"
@@ -46,7 +47,10 @@ class Actors {
 
   // Returns once the actor exists, with its thread id, or -1 and errno.
   pid_t spawn(const Step& step);
-  // 0 if it was never started.
+  // Each returns once the kernel has finished with it, as the system call does.
+  int exec(const std::string& name);
+  int end(const std::string& name);
+  // 0 if it was never started, or has ended.
   pid_t tid_of(const std::string& name);
 
   void begin(const std::string& name, size_t step);
@@ -58,18 +62,21 @@ class Actors {
     std::atomic<uint32_t> replies;  // The first says that the actor has started.
     size_t step;
     pid_t tid;
+    bool is_process;
+    bool has_execed;
     Outcome outcome;
   };
 
   Mailbox& mailbox_of(const std::string& name);
   void live(const Step& spawn, Mailbox& mailbox);
+  void dismiss(const std::string& name);
   void reap();
 
   Hooks hooks_;
   std::vector<std::string> names_;
   Mapping mailboxes_;
   // Those that this process started.
-  std::vector<std::thread> threads_;
+  std::map<std::string, std::thread> threads_;
   std::vector<pid_t> children_;
 };
 

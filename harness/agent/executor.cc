@@ -1,9 +1,13 @@
 #include "agent/executor.h"
 
 #include <algorithm>
+#include <chrono>
 #include <set>
 
+#include "agent/bare_loop.h"
+#include "agent/kernel_memory.h"
 #include "agent/perf_calls.h"
+#include "agent/signals.h"
 #include "agent/workload.h"
 #include "base/files.h"
 #include "program/admission.h"
@@ -24,6 +28,21 @@ StepResult result_of(const Outcome& outcome) {
                    outcome.data.begin() + static_cast<ptrdiff_t>(outcome.data_size)}};
 }
 
+uint64_t monotonic_ns() {
+  return std::chrono::steady_clock::now().time_since_epoch() / std::chrono::nanoseconds(1);
+}
+
+// Their sizes are not known until they are read. The .gcno entries beside them are links.
+std::map<std::string, std::string> read_gcov_files() {
+  const Path root = "/sys/kernel/debug/gcov";
+  std::map<std::string, std::string> files;
+  for (const Path& file : list_files_below(root)) {
+    if (file.extension() != ".gcda") continue;
+    if (auto content = read_file(file)) files[file.lexically_relative(root)] = std::move(*content);
+  }
+  return files;
+}
+
 std::optional<std::string> reason_to_refuse(const Program& program, const Machine& machine) {
   if (const Status valid = validate(program); !valid) return valid.error().message;
   return obstacle_to(program, machine);
@@ -32,25 +51,35 @@ std::optional<std::string> reason_to_refuse(const Program& program, const Machin
 }  // namespace
 
 Transcript Executor::run(const protocol::Request& request, const StepSink& sink) {
+  if (request.bare_loops != 0)
+    return {.extras = {.bare_loop_ns = time_bare_loop(request.bare_loops)}};
+  if (request.wants_gcov) return {.extras = {.gcov_files = read_gcov_files()}};
   const Program& program = request.program;
+  const bool thorough = request.is_thorough();
   if (auto reason = reason_to_refuse(program, machine_))
     return {.ending = Ending::kRefused, .reason = std::move(*reason)};
   Transcript transcript{.workload_address = workload_entry(0),
+                        .data_address = reinterpret_cast<uint64_t>(workload_data()),
+                        .clock_ns = monotonic_ns(),
                         .tid = static_cast<uint32_t>(gettid())};
   if (machine_.is_shared()) log_.new_lines();
   move_to_cpu(machine_.usable_cpus.front());
   const size_t events = std::ranges::count(program.steps, Op::kOpen, &Step::op);
 
-  transcript.before = all_holdings(events, request.thorough);
+  transcript.before = all_holdings(events, thorough);
+  kcov_.start(request.feedback);
   run_steps(program, [&](StepResult result) {
-    if (request.thorough) return sink(result);
+    if (thorough) return sink(result);
     transcript.steps.push_back(std::move(result));
   });
-  transcript.claims = probe_claims(program);
-  transcript.after = all_holdings(events, request.thorough);
+  kcov_.stop(transcript.extras);
 
+  transcript.claims = probe_claims(program);
+  transcript.after = all_holdings(events, thorough);
   transcript.teardown_facts = models_.new_facts();
   transcript.facts_overflowed = models_.restart_log();
+  if (request.depth == protocol::Depth::kRepeated && !machine_.is_shared())
+    watch_memory(program, transcript);
   transcript.kernel_log = log_.new_lines();
   // Or a warning would be seen once a boot, and could not be shrunk or replayed.
   if (machine_.tier == Tier::kDisruptive && !transcript.kernel_log.empty()) {
@@ -59,14 +88,40 @@ Transcript Executor::run(const protocol::Request& request, const StepSink& sink)
   return transcript;
 }
 
+// The run that was reported has filled whatever caches the program needs.
+void Executor::watch_memory(const Program& program, Transcript& transcript) {
+  transcript.memory.push_back(settled_allocations());
+  if (!program.steps.empty()) {
+    // Slabs come and go by the page, so only many runs make a leak stand out among them.
+    transcript.repeats = transcript.memory[0].contains(kAllSlabs) ? 50 : 3;
+    for (int round = 0; round < 2; ++round) {
+      for (uint64_t run = 0; run < transcript.repeats; ++run) {
+        run_steps(program, [](const StepResult& /*result*/) {});
+        models_.restart_log();
+      }
+      transcript.memory.push_back(settled_allocations());
+    }
+  }
+  transcript.kmemleak = scan_for_leaks(!program.steps.empty());
+}
+
 void Executor::run_steps(const Program& program, const std::function<void(StepResult)>& report) {
   Operations operations(program, machine_, models_);
   Actors& actors = operations.actors();
   const Step* racer = nullptr;
+  const bool takes_signals =
+      program.has(Op::kNotify) ||
+      std::ranges::any_of(program.steps, [](const Step& step) { return step.attr.sigtrap; });
+  const bool uses_clock =
+      std::ranges::any_of(program.steps, [](const Step& step) { return step.attr.use_clockid; });
+  if (takes_signals) take_signals();  // An earlier program's.
+  bool last_failed = false;
   for (size_t index = 0; index < program.steps.size(); ++index) {
     const Step& step = program.steps[index];
     StepResult result;
-    if (step.by.empty()) {
+    if (step.retry && !last_failed) {
+      result.ran = false;
+    } else if (step.by.empty()) {
       Outcome outcome;
       operations.perform(index, outcome);
       result = result_of(outcome);
@@ -80,6 +135,9 @@ void Executor::run_steps(const Program& program, const std::function<void(StepRe
     }
     if (racer != nullptr) report(result_of(actors.finish(std::exchange(racer, nullptr)->by)));
     observe(step, operations, result);
+    if (takes_signals) result.signals = take_signals();
+    if (uses_clock) result.clock_ns = monotonic_ns();
+    last_failed = result.error != 0;
     report(std::move(result));
   }
 }
@@ -103,7 +161,9 @@ Holdings Executor::all_holdings(size_t events, bool thorough) const {
   return {.descriptors = accounting_.descriptors(events),
           .perf_mappings = thorough ? accounting_.perf_mappings() : std::nullopt,
           .pinned_pages = accounting_.pinned_pages(),
-          .user_charge = thorough ? accounting_.user_charge(machine_) : std::nullopt};
+          .user_charge = thorough ? accounting_.user_charge(machine_) : std::nullopt,
+          .breakpoint_slots =
+              thorough && !machine_.is_shared() ? accounting_.breakpoint_slots() : std::nullopt};
 }
 
 // A leaked per-task claim shows only to a CPU-wide open, and the reverse.

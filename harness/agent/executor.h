@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "agent/accounting.h"
+#include "agent/kcov.h"
 #include "agent/kernel_log.h"
 #include "agent/operations.h"
 #include "transcript/protocol.h"
@@ -20,6 +21,7 @@ class Executor {
   Transcript run(const protocol::Request& request, const StepSink& sink);
 
  private:
+  void watch_memory(const Program& program, Transcript& transcript);
   void run_steps(const Program& program, const std::function<void(StepResult)>& report);
   void observe(const Step& step, Operations& operations, StepResult& result);
   Holdings all_holdings(size_t events, bool thorough) const;
@@ -29,6 +31,7 @@ class Executor {
   KernelLog& log_;
   Accounting accounting_;
   Models models_;
+  Kcov kcov_;
 };
 
 }  // namespace pmucheck::agent

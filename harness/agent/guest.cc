@@ -25,6 +25,9 @@ void mount_file_systems() {
   attach("proc", "/proc");
   attach("sysfs", "/sys");
   attach("debugfs", "/sys/kernel/debug");
+  attach("tracefs", "/sys/kernel/tracing");
+  attach("cgroup2", "/sys/fs/cgroup");
+  mkdir(kCgroupDirectory.c_str(), 0755);
   attach("tmpfs", "/tmp");
 }
 

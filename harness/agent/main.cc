@@ -1,5 +1,7 @@
 #include <unistd.h>
 
+#include <csignal>
+
 #include "abi/model_abi.h"
 #include "agent/guest.h"
 #include "agent/serve.h"
@@ -33,6 +35,8 @@ Status run(const Arguments& arguments) {
   if (getpid() == 1 && !arguments.empty() && arguments.back() == "guest") return run_as_init();
   if ((arguments.size() == 3 || arguments.size() == 4) && arguments[0] == "workload")
     return run_workload_alone(arguments);
+  // What an actor execs. Stopping tells its parent that the exec is over.
+  if (arguments == Arguments{"stop"}) return std::raise(SIGSTOP) == 0 ? Status() : usage();
   if (arguments.size() != 2 || arguments[0] != "serve") return usage();
   for (const Tier tier : {Tier::kSafe, Tier::kSystem, Tier::kDisruptive}) {
     if (arguments[1] == name_of(tier)) return serve({STDIN_FILENO, STDOUT_FILENO, tier});

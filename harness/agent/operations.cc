@@ -3,12 +3,18 @@
 #include <fcntl.h>
 #include <linux/hw_breakpoint.h>
 #include <poll.h>
+#include <sched.h>
 #include <sys/ioctl.h>
+#include <sys/prctl.h>
 
 #include <algorithm>
+#include <bit>
+#include <set>
 
 #include "agent/filter_text.h"
+#include "agent/memory_steps.h"
 #include "agent/perf_calls.h"
+#include "agent/signals.h"
 #include "agent/workload.h"
 #include "base/text.h"
 #include "program/admission.h"
@@ -18,19 +24,37 @@ namespace pmucheck::agent {
 namespace {
 
 constexpr pid_t kNoSuchTask = 0x7ffffff0;
+// In the order of BadArgument.
+constexpr unsigned long kCommandsWithArguments[] = {
+    PERF_EVENT_IOC_PERIOD,     PERF_EVENT_IOC_ID,
+    PERF_EVENT_IOC_SET_FILTER, PERF_EVENT_IOC_MODIFY_ATTRIBUTES,
+    PERF_EVENT_IOC_SET_BPF,    PERF_EVENT_IOC_QUERY_BPF};
 constexpr unsigned long kUnknownCommand = _IO('$', 0x7f);
 // Each loop can trap while a breakpoint is set.
 constexpr uint64_t kMostLoopsUnderBreakpoint = 64;
 
-// The word that the workload loads and stores, and that data breakpoints watch.
-uint64_t* workload_data() {
-  alignas(64) static uint64_t word = 0;
-  return &word;
-}
-
 Mapping map_as_asked(const Step& step, int fd, uint64_t size, uint64_t offset) {
   return {size, PROT_READ | (step.readonly ? 0 : PROT_WRITE),
           step.is_private ? MAP_PRIVATE : MAP_SHARED, fd, offset};
+}
+
+int cpu_of(const Step& open) {
+  return open.cpu ? static_cast<int>(*open.cpu) : -1;
+}
+
+uint64_t flags_for_target(const Step& open) {
+  return open.target == kCgroup ? PERF_FLAG_PID_CGROUP : 0;
+}
+
+Attr modified(Attr attr, uint64_t changes) {
+  attr.disabled = (changes & kChangeDisabled) != 0;
+  attr.size = std::min<uint32_t>(attr.size, sizeof attr);
+  if ((changes & kChangeAccess) != 0) attr.bp_type ^= HW_BREAKPOINT_R;
+  if ((changes & kChangeAddress) != 0)
+    attr.config1 = reinterpret_cast<uint64_t>(workload_data() + 1);
+  if ((changes & kChangePeriod) != 0) ++attr.sample_period;
+  if ((changes & kChangeType) != 0) attr.type = kUnownedType;
+  return attr;
 }
 
 // Makes the nth allocation of the calling thread fail.
@@ -61,6 +85,7 @@ Operations::Operations(const Program& program, const Machine& machine, const Mod
     : program_(program),
       machine_(machine),
       models_(models),
+      settings_(machine),
       actors_(program,
               {.perform = [this](size_t index, Outcome& outcome) { perform(index, outcome); },
                .busy_round =
@@ -74,6 +99,8 @@ Operations::Operations(const Program& program, const Machine& machine, const Mod
                    }}) {
   for (const Step& step : program.steps) {
     if (step.op == Op::kOpen) events_.push_back({.name = step.name});
+    if (step.target == kCgroup && !cgroup_)
+      cgroup_ = out_of_the_way(::open(kCgroupDirectory.c_str(), O_RDONLY));
   }
 }
 
@@ -112,6 +139,22 @@ Operations::Call Operations::dispatch(const Step& step, Outcome& outcome) {
       outcome.value = std::max(tid, 0);
       return std::min(tid, 0);
     }
+    case Op::kExit:
+    case Op::kExec:
+      if (actors_.tid_of(step.name) == 0) return std::nullopt;
+      return step.op == Op::kExit ? actors_.end(step.name) : actors_.exec(step.name);
+    case Op::kTouch:
+      return touch_fresh_pages(step, outcome.value);
+    case Op::kRename:
+      return prctl(PR_SET_NAME, renamed_at(&step - program_.steps.data()).c_str());
+    case Op::kEnableAll:
+      return prctl(PR_TASK_PERF_EVENTS_ENABLE);
+    case Op::kDisableAll:
+      return prctl(PR_TASK_PERF_EVENTS_DISABLE);
+    case Op::kOffline:
+    case Op::kOnline:
+    case Op::kSet:
+      return settings_.change(step);
     default:
       return on_event(step, event_named(step.name), outcome);
   }
@@ -124,6 +167,13 @@ Operations::Call Operations::on_event(const Step& step, Event& event, Outcome& o
     case Op::kUnmap:
     case Op::kUnmapAux:
       return unmap(step, event);
+    case Op::kReshape:
+    case Op::kPoke: {
+      Mapping& mapping = event.ring.mapping(step.aux);
+      // A poke needs a page besides the control page, and a split two parts.
+      if (mapping.bytes().size() < 2 * machine_.page_size) return std::nullopt;
+      return step.op == Op::kPoke ? poke_last_page(mapping) : reshape(mapping, *step.how);
+    }
     case Op::kDrain:
       if (!event.ring.has_data() || !event.ring.has_aux()) return std::nullopt;
       return event.ring.drain_aux(step.bytes.value_or(~uint64_t{0}));
@@ -154,22 +204,33 @@ Operations::Call Operations::on_event(const Step& step, Event& event, Outcome& o
       outcome.value = static_cast<uint16_t>(request.revents);
       return ready;
     }
+    case Op::kNotify:
+      return send_sigio_here(event.fd.get());
+    case Op::kWatch:
+      event.watcher = watch_for_wakeups(event.fd.get());
+      return event.watcher ? 0 : -1;
+    case Op::kWait:
+      return wait(event, outcome);
+    case Op::kCrowd:
+      return crowd(step, event, outcome);
     default:
       return control(step, event);
   }
 }
 
+std::optional<int> Operations::task_for(const Step& open) {
+  if (open.target.empty()) return 0;
+  if (open.target == kEveryTask) return -1;
+  if (open.target == kMissingTask) return kNoSuchTask;
+  if (open.target == kCgroup) return cgroup_.get();
+  const pid_t tid = actors_.tid_of(open.target);
+  return tid != 0 ? std::optional(tid) : std::nullopt;
+}
+
 Operations::Call Operations::open(const Step& step, Event& event, Outcome& outcome) {
-  pid_t task = 0;
-  if (step.target == kEveryTask) {
-    task = -1;
-  } else if (step.target == kMissingTask) {
-    task = kNoSuchTask;
-  } else if (!step.target.empty() && (task = actors_.tid_of(step.target)) == 0) {
-    return std::nullopt;
-  }
+  const std::optional<int> task = task_for(step);
   const std::optional<int> group = descriptor_for(step.group);
-  if (!group) return std::nullopt;
+  if (!task || !group) return std::nullopt;
 
   auto [pmu, attr] = *resolve_event(step, machine_);
   attr.size = step.attr_size.value_or(sizeof attr);
@@ -181,9 +242,8 @@ Operations::Call Operations::open(const Step& step, Event& event, Outcome& outco
   std::memcpy(buffer.data(), &attr, sizeof attr);
   if (step.attr_tail && buffer.size() > sizeof attr) buffer.back() = 1;
 
-  const uint64_t flags = step.flags.value_or(0);
-  const int fd = perf_event_open(buffer.data(), task, step.cpu ? static_cast<int>(*step.cpu) : -1,
-                                 *group, flags);
+  const uint64_t flags = step.flags.value_or(0) | flags_for_target(step);
+  const int fd = perf_event_open(buffer.data(), *task, cpu_of(step), *group, flags);
   if (fd < 0) {
     outcome.value = ByteReader(buffer).read<Attr>().size;
     return fd;
@@ -193,9 +253,51 @@ Operations::Call Operations::open(const Step& step, Event& event, Outcome& outco
   if (ioctl(fd, PERF_EVENT_IOC_ID, &outcome.value) == 0) event.fd = Fd(fd);
   errno = saved_errno;
   event.pmu = pmu;
-  event.backward = attr.write_backward;
+  event.attr = attr;
   if ((flags & PERF_FLAG_FD_OUTPUT) != 0) redirect(event, step.group);
   return fd;
+}
+
+Operations::Call Operations::crowd(const Step& step, const Event& event, Outcome& outcome) {
+  const Step& original = *program_.definition_of(step.name);
+  const std::optional<int> task = task_for(original);
+  if (!task) return std::nullopt;
+  const auto open_copy = [&] {
+    Attr attr = event.attr;
+    attr.size = sizeof attr;
+    attr.disabled = 1;
+    attr.pinned = attr.exclusive = 0;
+    return Fd(perf_event_open(&attr, *task, cpu_of(original),
+                              step.whole_group ? event.fd.get() : -1, flags_for_target(original)));
+  };
+  std::vector<Fd> copies;
+  while (copies.size() < kMostCopies && copies.emplace_back(open_copy())) ++outcome.value;
+  if (copies.back()) return 0;
+  const int refusal = errno;
+  copies.front() = Fd();
+  const uint64_t second_answer = open_copy() ? 0 : errno;
+  std::memcpy(outcome.data.data(), &second_answer, outcome.data_size = sizeof second_answer);
+  copies.clear();
+  errno = refusal;
+  return -1;
+}
+
+Operations::Call Operations::wait(const Event& event, Outcome& outcome) const {
+  if (!event.watcher) return std::nullopt;
+  outcome.value = take_wakeup(event.watcher);
+  if (outcome.value != 0 || !program_.has(Op::kSpawn)) return 0;
+  // A wakeup comes by interrupt on the writer's CPU, and has come once we have run there.
+  const auto home = static_cast<unsigned>(sched_getcpu());
+  std::set<uint64_t> visited = {home};
+  for (const Step& step : program_.steps) {
+    for (const Number cpu : {step.on, step.op == Op::kSpawn ? step.cpu : Number(),
+                             Number(machine_.usable_cpus.front())}) {
+      if (cpu && visited.insert(*cpu).second) move_to_cpu(*cpu);
+    }
+  }
+  move_to_cpu(home);
+  outcome.value = take_wakeup(event.watcher);
+  return 0;
 }
 
 // A second mapping of a buffer is released again at once.
@@ -203,7 +305,7 @@ Operations::Call Operations::map(const Step& step, Event& event) {
   Mapping mapping = map_as_asked(step, event.fd.get(), (1 + *step.pages) * machine_.page_size, 0);
   if (!mapping) return -1;
   if (std::exchange(event.output, nullptr) == nullptr && !event.is_mapped()) {
-    event.ring.adopt_data(std::move(mapping), !step.readonly, event.backward);
+    event.ring.adopt_data(std::move(mapping), !step.readonly, event.attr.write_backward);
   }
   return 0;
 }
@@ -253,6 +355,13 @@ Operations::Call Operations::control(const Step& step, Event& event) {
       return ioctl(fd, PERF_EVENT_IOC_SET_FILTER, expand_filter(step.filter).c_str());
     case Op::kSetOutput:
       return set_output(step, event);
+    case Op::kModify: {
+      Attr attr = modified(event.attr, step.how.value_or(0));
+      return ioctl(fd, PERF_EVENT_IOC_MODIFY_ATTRIBUTES, &attr);
+    }
+    case Op::kBadArgument:
+      // No page is mapped at that address, and no descriptor has that number.
+      return ioctl(fd, kCommandsWithArguments[std::countr_zero(*step.how)], -4096L);
     default:
       return ioctl(fd, kUnknownCommand, 0);
   }

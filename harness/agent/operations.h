@@ -5,6 +5,7 @@
 #include "agent/actors.h"
 #include "agent/models.h"
 #include "agent/ring.h"
+#include "agent/settings.h"
 #include "machine/machine.h"
 
 namespace pmucheck::agent {
@@ -15,8 +16,9 @@ class Operations {
   struct Event {
     std::string name;
     const Pmu* pmu = nullptr;
-    bool backward = false;
+    Attr attr;  // As it was opened.
     Fd fd;
+    Fd watcher;  // An epoll instance.
     Ring ring;
     // The event through which the ring that this one is redirected to is mapped.
     const Event* output = nullptr;
@@ -40,6 +42,8 @@ class Operations {
   Call dispatch(const Step& step, Outcome& outcome);
   Call on_event(const Step& step, Event& event, Outcome& outcome);
   Call open(const Step& step, Event& event, Outcome& outcome);
+  Call crowd(const Step& step, const Event& event, Outcome& outcome);
+  Call wait(const Event& event, Outcome& outcome) const;
   Call map(const Step& step, Event& event);
   Call map_aux(const Step& step, Event& event);
   Call unmap(const Step& step, Event& event);
@@ -48,6 +52,8 @@ class Operations {
   Call work(const Step& step, Outcome& outcome);
 
   Event& event_named(const std::string& name);
+  // perf_event_open's pid argument. Nothing if that actor is not there.
+  std::optional<int> task_for(const Step& open);
   // For `group` and `to`: -1 for none, and nothing if that event is not open.
   std::optional<int> descriptor_for(const std::string& name);
   void redirect(Event& event, const std::string& to);
@@ -57,6 +63,8 @@ class Operations {
   const Machine& machine_;
   const Models& models_;
   std::vector<Event> events_;
+  Settings settings_;
+  Fd cgroup_;
   Actors actors_;
 };
 

@@ -14,6 +14,7 @@ class Ring {
   void adopt_aux(Mapping mapping, bool writable);
   int unmap_data() { return data_.unmap(); }
   int unmap_aux() { return aux_.unmap(); }
+  Mapping& mapping(bool aux) { return aux ? aux_ : data_; }
   bool has_data() const { return static_cast<bool>(data_); }
   bool has_aux() const { return static_cast<bool>(aux_); }
   uint64_t data_mapping_size() const { return data_.bytes().size(); }

@@ -11,6 +11,8 @@
 
 #include "agent/executor.h"
 #include "agent/perf_calls.h"
+#include "agent/settings.h"
+#include "agent/signals.h"
 #include "agent/workload.h"
 #include "base/files.h"
 #include "base/text.h"
@@ -56,6 +58,17 @@ unsigned x86_signature() {
   return signature;
 }
 
+// A software event cannot pause, but is told so by EOPNOTSUPP only where the bit has a meaning.
+bool knows_aux_actions() {
+  Attr attr{.type = PERF_TYPE_SOFTWARE,
+            .size = sizeof(Attr),
+            .config = PERF_COUNT_SW_DUMMY,
+            .disabled = 1,
+            .exclude_kernel = 1,
+            .aux_start_paused = 1};
+  return Fd(perf_event_open(&attr, 0, -1, -1, 0)) || errno != EINVAL;
+}
+
 Snapshot describe_machine(const Service& service, const KernelLog& log) {
   utsname names{};
   uname(&names);
@@ -71,6 +84,7 @@ Snapshot describe_machine(const Service& service, const KernelLog& log) {
           .capabilities = effective_capabilities(),
           .memlock_limit = memlock.rlim_cur,
           .open_errno = open_errno,
+          .knows_aux_actions = knows_aux_actions(),
           .kernel_log_readable = log.is_readable(),
           .models_take_requests = path_exists(PMUCHECK_MODEL_DEVICE),
           .emulated = service.emulated,
@@ -91,7 +105,7 @@ std::optional<protocol::Request> receive_request(int input) {
 
 void work(const Service& service, const Machine& machine, KernelLog& log) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
-  std::signal(SIGTRAP, SIG_IGN);  // An event with sigtrap set sends it.
+  hold_signals();
   Executor executor(machine, log);
   const auto send_step = [&](const StepResult& step) {
     write_all(service.output, protocol::frame(Message::kStep, step));
@@ -120,6 +134,7 @@ Status serve(const Service& service) {
     int status = 0;
     waitpid(worker, &status, 0);
     if (!WIFSIGNALED(status)) return {};
+    if (machine.tier == Tier::kDisruptive) restore_machine(machine);
     const char* signal = sigabbrev_np(WTERMSIG(status));
     const Transcript last_words{
         .ending = Ending::kWorkerDied,

@@ -73,6 +73,11 @@ uint64_t workload_entry(unsigned function) {
   return reinterpret_cast<uint64_t>(pmucheck_work) + uint64_t{function} * PMUCHECK_WORK_STRIDE;
 }
 
+uint64_t* workload_data() {
+  alignas(64) static uint64_t words[2] = {};
+  return words;
+}
+
 void run_workload(unsigned function, uint64_t loops, uint64_t* data) {
   // Volatile keeps the call indirect, so that every trace format gives the entry's address.
   auto* volatile entry = reinterpret_cast<void (*)(uint64_t, uint64_t*)>(workload_entry(function));

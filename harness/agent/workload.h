@@ -9,6 +9,9 @@ namespace pmucheck::agent {
 std::span<const uint8_t> workload_code();
 uint64_t workload_entry(unsigned function);
 
+// The word that programs have the workload load and store, and that data breakpoints watch. The
+// word after it is never used.
+uint64_t* workload_data();
 // `loops` is at least 1. Each loads `*data` once and stores it once.
 void run_workload(unsigned function, uint64_t loops, uint64_t* data);
 

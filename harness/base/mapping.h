@@ -30,6 +30,15 @@ class Mapping {
     return bytes.empty() ? 0 : munmap(bytes.data(), bytes.size());
   }
 
+  // As mremap() fails. The mapping keeps its size, and takes the place of `room`.
+  int move_onto(Mapping room) {
+    if (mremap(bytes_.data(), bytes_.size(), bytes_.size(), MREMAP_MAYMOVE | MREMAP_FIXED,
+               room.bytes_.data()) == MAP_FAILED)
+      return -1;
+    bytes_ = std::exchange(room.bytes_, {});
+    return 0;
+  }
+
   explicit operator bool() const { return !bytes_.empty(); }
   std::span<uint8_t> bytes() const { return bytes_; }
   template <typename T>

@@ -3,9 +3,10 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "cli/examiner.h"
-#include "cli/interrupt.h"
+#include "cli/ledger.h"
 #include "cli/targets.h"
+#include "examine/interrupt.h"
+#include "examine/shrink.h"
 #include "lab/places.h"
 #include "program/admission.h"
 #include "program/resolve.h"
@@ -23,6 +24,16 @@ constexpr uint64_t kDefaultCases = 1600;
 // Scenarios are cut short after each of this many steps, which is past their set-up.
 constexpr size_t kLongestPrefix = 10;
 
+struct CheckOptions : RunOptions {
+  std::vector<std::string> pmus;
+  std::vector<std::string> required;
+  std::optional<uint64_t> cases;
+  std::string duration;
+  std::string only;
+  std::string coverage;
+  bool fail_fast = false;
+};
+
 Case skipped(std::string name, std::string reason, std::string detail = "") {
   return {std::move(name), Case::Status::kSkip, std::move(reason), std::move(detail)};
 }
@@ -35,7 +46,9 @@ bool is_named(const Pmu& pmu, const std::string& name) {
 class Check {
  public:
   Check(const CheckOptions& options, Target target, Ledger& ledger)
-      : options_(options), ledger_(ledger), examiner_(std::move(target), ledger) {
+      : options_(options), ledger_(ledger), examiner_(std::move(target), ledger.rule_filter()) {
+    ledger.meet(machine());
+    if (!options.coverage.empty()) examiner_.keep_gcov();
     for (const Pmu* pmu : covered_pmus(machine())) {
       const auto names_it = [pmu](const std::string& name) { return is_named(*pmu, name); };
       if (machine().open_errno == 0 &&
@@ -54,18 +67,45 @@ class Check {
     for (uint64_t done = 0;
          wants("generated") && done < cases && (!duration || Clock::now() - started < *duration);
          ++done) {
-      TRY(examiner_.examine(generate(machine(), subjects_, ledger_.outcome.seed, first_case + done),
-                            "generated", false));
+      TRY(examine(generate(machine(), subjects_, ledger_.outcome.seed, first_case + done),
+                  "generated", Depth::kQuick));
       ++ledger_.outcome.generated_programs;
       show_progress("generated programs");
     }
-    return examiner_.audit();
+    return audit();
   }
 
+  Result<std::vector<lab::GcovFiles>> take_gcov() { return examiner_.take_gcov(); }
+
  private:
+  // Counts it, and shrinks each finding that is neither known nor seen before in this run.
+  Result<Examined> examine(const Generated& candidate, const std::string& origin, Depth depth) {
+    if (depth == Depth::kQuick && examiner_.is_audit_due()) TRY(audit());
+    Examined examined = TRY(examiner_.examine(candidate.program, depth));
+    if (examined.transcript.ending != Ending::kRefused) TRY(account(candidate, origin, examined));
+    return examined;
+  }
+
+  Status audit() {
+    const auto culprit = TRY(examiner_.audit());
+    return culprit ? account({culprit->first}, "an audit for leaks", culprit->second) : Status();
+  }
+
+  Status account(const Generated& candidate, const std::string& origin, const Examined& examined) {
+    ledger_.count(candidate.program, examined.judgement);
+    for (const Violation& violation : examined.judgement.violations) {
+      Finding* finding = ledger_.note(violation, candidate.program, machine(), origin);
+      if (finding == nullptr || finding->known_as) continue;
+      Transcript evidence = TRY(shrink(examiner_, *finding, examined.transcript, candidate));
+      TRY(ledger_.save(violation.signature(), {machine(), finding->program, std::move(evidence)}));
+    }
+    return {};
+  }
   const Machine& machine() const { return examiner_.machine(); }
   bool wants(std::string_view source) const {
-    return !was_interrupted() && (options_.only.empty() || options_.only == source);
+    return !was_interrupted() &&
+           !(options_.fail_fast && ledger_.outcome.exit_status() == kNewFinding) &&
+           (options_.only.empty() || options_.only == source);
   }
   bool is_subject(const Pmu* pmu) const { return std::ranges::count(subjects_, pmu) != 0; }
 
@@ -108,7 +148,7 @@ class Check {
 
   Status run_scenarios() {
     for (const Scenario& scenario : scenarios_for(machine())) {
-      if (was_interrupted()) break;
+      if (!wants("scenarios")) break;
       const auto is_its_pmu = [&](const Pmu* pmu) { return pmu->kind == scenario.pmu; };
       if (std::ranges::none_of(subjects_, is_its_pmu) || !is_about_a_subject(scenario.program))
         continue;
@@ -140,7 +180,7 @@ class Check {
     for (int attempt = 0; attempt < kAttempts && item.status == Case::Status::kPass &&
                           (attempt == 0 || !unshown.empty());
          ++attempt) {
-      Examined examined = TRY(examiner_.examine({program}, name, true));
+      Examined examined = TRY(examine({program}, name, Depth::kThorough));
       record(examined.judgement, item);
       const auto missing = std::ranges::find_if(
           shows, [&](std::string_view rule) { return !examined.judgement.has_applied(rule); });
@@ -163,7 +203,7 @@ class Check {
     while (program.steps.size() > 1) {
       program.steps.resize(std::min(program.steps.size() - 1, kLongestPrefix));
       if (!prefixes_.insert(to_text(program)).second) break;
-      record(TRY(examiner_.examine({program}, item.name + ", cut short", false)).judgement, item);
+      record(TRY(examine({program}, item.name + ", cut short", Depth::kQuick)).judgement, item);
     }
     return {};
   }
@@ -204,12 +244,18 @@ Result<Outcome> check(const CheckOptions& options) {
   const uint64_t cases = options.cases.value_or(duration ? uint64_t{1} << 62 : usual_cases);
   ledger.outcome.target = plan.label;
   if (duration) *duration /= plan.boots();
+  std::vector<lab::GcovFiles> gcov;
   for (uint64_t boot = 0, first_case = 0; boot < plan.boots() && !was_interrupted(); ++boot) {
     const uint64_t share = (cases - first_case) / (plan.boots() - boot);
     Check check(options, TRY(plan.start(boot)), ledger);
     TRY(check_pmu_names(options, ledger.outcome));
     TRY(check.run(std::exchange(first_case, first_case + share), share, duration));
+    if (!options.coverage.empty())
+      std::ranges::move(TRY(check.take_gcov()), std::back_inserter(gcov));
+    if (options.fail_fast && ledger.outcome.exit_status() == kNewFinding) break;
   }
+  if (!options.coverage.empty())
+    TRY(write_file(options.coverage, to_lcov(TRY(count_lines(*plan.lab, gcov)))));
   if (was_interrupted()) ledger.add_case(skipped("the-rest", "interrupted"));
   for (Case& item : ledger.outcome.cases) {
     const auto requires_it = [&](const std::string& name) {
@@ -221,10 +267,37 @@ Result<Outcome> check(const CheckOptions& options) {
   return ledger.close(ledger.outcome.generated_programs >= usual_cases);
 }
 
-}  // namespace
-
 Result<int> run_check(const CheckOptions& options) {
   return publish(TRY(check(options)));
+}
+
+Options check_options(CheckOptions& options) {
+  return Options{{"--pmu", "PMU", "Aim at these PMUs only", &options.pmus},
+                 {"--require", "PMU", "Fail if this PMU is absent", &options.required},
+                 {"--cases", "N", "How many programs to generate (1600; in an arm64 guest, 800)",
+                  &options.cases},
+                 {"--for", "TIME", "Generate programs for this long, as in 90s, 5m or 2h",
+                  &options.duration},
+                 {"--only",
+                  "SOURCE",
+                  "Leave out the other sources of programs",
+                  &options.only,
+                  false,
+                  {"scenarios", "corpus", "generated"}},
+                 {"--fail-fast", "", "Stop at the first new finding", &options.fail_fast}} +
+         run_options(options) +
+         Options{{.name = "--coverage",
+                  .value_name = "FILE",
+                  .help = "Write the kernel's line coverage, as an lcov tracefile",
+                  .value = &options.coverage,
+                  .needs = "--lab"}};
+}
+
+}  // namespace
+
+CommandSpec check_command() {
+  return make_command("check", "Run scenarios, the regression corpus and generated programs",
+                      run_check, check_options);
 }
 
 Result<int> run_default() {

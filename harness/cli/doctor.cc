@@ -104,7 +104,10 @@ Json encode(const Machine& machine) {
   return json;
 }
 
-}  // namespace
+struct DoctorOptions {
+  TargetOptions target;
+  std::string json;
+};
 
 Result<int> run_doctor(const DoctorOptions& options) {
   const TargetPlan plan = TRY(TargetPlan::make(options.target, 0));
@@ -115,6 +118,15 @@ Result<int> run_doctor(const DoctorOptions& options) {
         options.json,
         encode(target.machine()).dump(2, ' ', false, Json::error_handler_t::replace) + "\n"));
   return kClean;
+}
+
+}  // namespace
+
+CommandSpec doctor_command() {
+  return make_command("doctor", "Show PMUs, sinks and limits, and why something is absent",
+                      run_doctor, [](DoctorOptions& options) {
+                        return Options{json_option(options.json)} + target_options(options.target);
+                      });
 }
 
 }  // namespace pmucheck::cli

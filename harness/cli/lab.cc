@@ -7,6 +7,24 @@
 
 namespace pmucheck::cli {
 
+namespace {
+
+struct LabBuildOptions {
+  std::string architecture;
+  std::string source;
+  std::vector<std::string> patches;
+  std::string profile = "fast";
+  std::string page_size = "4k";
+  std::string out;
+  std::string json;
+};
+
+struct LabExecOptions {
+  TargetOptions target{.timeout = "10m"};
+  std::string files;
+  std::vector<std::string> command;
+};
+
 Result<int> run_lab_build(const LabBuildOptions& options) {
   const lab::Lab built =
       TRY(lab::build({.architecture = lab::find_architecture(options.architecture),
@@ -28,6 +46,8 @@ Result<int> run_lab_build(const LabBuildOptions& options) {
 }
 
 Result<int> run_lab_exec(const LabExecOptions& options) {
+  if (!options.files.empty() && !names_directory(options.files))
+    return input_error("--files: {} is not a directory", options.files);
   const TargetPlan plan = TRY(TargetPlan::make(options.target, 0));
   if (plan.guests.empty()) return input_error("'lab exec' needs --lab or --kernel");
   Guest guest = plan.guests.front();
@@ -46,6 +66,43 @@ Result<int> run_lab_exec(const LabExecOptions& options) {
     }
     TRY(print(wire::decode<std::string>(received.body).value_or("")));
   }
+}
+
+Options build_options(LabBuildOptions& options) {
+  return {
+      {"--arch",
+       "ARCH",
+       "The lab's architecture",
+       &options.architecture,
+       true,
+       {"x86_64", "arm64"}},
+      {"--source", "DIR", "A kernel tree, which is never changed (Debian's 6.12)", &options.source},
+      {"--patch", "FILE", "Apply this first; may be repeated", &options.patches},
+      {"--profile",
+       "NAME",
+       "debug adds KASAN, lockdep and kmemleak",
+       &options.profile,
+       false,
+       {"fast", "debug"}},
+      {"--page-size", "SIZE", "64k is for arm64", &options.page_size, false, {"4k", "64k"}},
+      {"--out", "DIR", "Where to put the lab (the cache)", &options.out},
+      json_option(options.json)};
+}
+
+Options exec_options(LabExecOptions& options) {
+  return Options{{"--files", "DIR", "Copy this directory's content to the guest's root",
+                  &options.files},
+                 {"COMMAND", "", "After --", &options.command, true}} +
+         target_options(options.target);
+}
+
+}  // namespace
+
+std::vector<CommandSpec> lab_commands() {
+  return {make_command("lab build", "Build a small kernel whose trace drivers run over models",
+                       run_lab_build, build_options),
+          make_command("lab exec", "Run one command in a guest, and give its output and status",
+                       run_lab_exec, exec_options)};
 }
 
 }  // namespace pmucheck::cli

@@ -32,6 +32,20 @@ std::string file_name_for(std::string name) {
 
 }  // namespace
 
+Options run_options(RunOptions& options) {
+  return Options{{"--rule", "GLOB", "Judge by these rules only", &options.rules},
+                 {"--seed", "N", "Repeat the programs of an earlier run", &options.seed},
+                 {"--known", "FILE", "Replace the list of known findings; /dev/null leaves none",
+                  &options.known},
+                 json_option(options.json),
+                 {"--save", "DIR", "Write programs and transcripts here", &options.save},
+                 {.name = "--save-all-data",
+                  .help = "Keep CPU-wide records and trace in saved transcripts",
+                  .value = &options.save_all_data,
+                  .needs = "--save"}} +
+         target_options(options.target);
+}
+
 Result<Ledger> Ledger::open(const RunOptions& options) {
   for (const std::string& glob : options.rules) {
     if (std::ranges::none_of(all_rules(),

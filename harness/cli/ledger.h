@@ -3,13 +3,26 @@
 #include <chrono>
 #include <unordered_set>
 
-#include "cli/options.h"
+#include "cli/targets.h"
 #include "properties/judge.h"
 #include "report/known.h"
 #include "report/outcome.h"
 #include "transcript/recording.h"
 
 namespace pmucheck::cli {
+
+// Shared by the commands that judge programs.
+struct RunOptions {
+  TargetOptions target;
+  std::optional<std::string> known;
+  std::vector<std::string> rules;
+  std::optional<uint64_t> seed;
+  std::string json;
+  std::string save;
+  bool save_all_data = false;
+};
+
+Options run_options(RunOptions& options);
 
 // Turns judged programs into an Outcome, for `check` and `replay` alike.
 class Ledger {
@@ -18,6 +31,10 @@ class Ledger {
   static Result<Ledger> open(const RunOptions& options);
 
   void meet(const Machine& machine);
+  bool selects(std::string_view rule) const;
+  std::function<bool(std::string_view)> rule_filter() const {
+    return [this](std::string_view rule) { return selects(rule); };
+  }
   // By the rules that the options select.
   Judgement judge(const Machine& machine, const Program& program,
                   const Transcript& transcript) const;
@@ -39,8 +56,6 @@ class Ledger {
   Outcome outcome;
 
  private:
-  bool selects(std::string_view rule) const;
-
   const RunOptions* options_ = nullptr;
   std::vector<KnownFinding> known_;
   std::unordered_set<uint64_t> distinct_;

@@ -1,7 +1,7 @@
 #include <csignal>
 
 #include "base/log.h"
-#include "cli/options.h"
+#include "cli/command.h"
 #include "report/outcome.h"
 
 int main(int count, char** words) try {

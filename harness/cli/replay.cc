@@ -2,13 +2,20 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "cli/examiner.h"
+#include "cli/ledger.h"
 #include "cli/targets.h"
+#include "examine/shrink.h"
 #include "program/text.h"
 #include "report/render.h"
 
 namespace pmucheck::cli {
 namespace {
+
+struct ReplayOptions : RunOptions {
+  std::vector<std::string> paths;
+  std::optional<uint64_t> repeat = 1;
+  bool trace = false;
+};
 
 struct Inputs {
   std::vector<std::pair<Path, Program>> programs;
@@ -62,10 +69,10 @@ class Replay {
     const std::string suffix = machine.variant.empty() ? "" : "." + machine.variant;
     Case item{file.string() + suffix};
     std::map<std::string, unsigned> reproduced;
-    for (unsigned time = 0; time < options_.repeat && item.status != Case::Status::kSkip; ++time) {
+    for (unsigned time = 0; time < *options_.repeat && item.status != Case::Status::kSkip; ++time) {
       logging::progress(
-          fmt::format("{}: run {} of {}", printable(item.name), time + 1, options_.repeat));
-      Examined examined = TRY(examiner.run(program, true));
+          fmt::format("{}: run {} of {}", printable(item.name), time + 1, *options_.repeat));
+      Examined examined = TRY(examiner.run(program, Depth::kRepeated));
       const bool is_first_failure = reproduced.empty() && !examined.judgement.violations.empty();
       for (const Violation& violation : examined.judgement.violations)
         ++reproduced[violation.signature()];
@@ -78,10 +85,10 @@ class Replay {
     }
     std::vector<std::string> counts;
     for (const auto& [signature, times] : reproduced) {
-      counts.push_back(fmt::format("{} reproduced {} of {}", signature, times, options_.repeat));
+      counts.push_back(fmt::format("{} reproduced {} of {}", signature, times, *options_.repeat));
       Finding& finding = *ledger_.outcome.find(signature);
       if (finding.replays != 0) continue;
-      finding.replays = options_.repeat;
+      finding.replays = *options_.repeat;
       finding.reproduced = times;
     }
     item.detail = join(counts, "; ");
@@ -115,9 +122,9 @@ class Replay {
   Ledger& ledger_;
 };
 
-}  // namespace
-
 Result<int> run_replay(const ReplayOptions& options) {
+  if (options.repeat == 0 || options.repeat > 1'000'000)
+    return input_error("--repeat is from 1 to 1000000");
   const Inputs inputs = TRY(load_inputs(options.paths));
   Ledger ledger = TRY(Ledger::open(options));
   Replay replay(options, ledger);
@@ -127,11 +134,27 @@ Result<int> run_replay(const ReplayOptions& options) {
     const TargetPlan plan = TRY(TargetPlan::make(options.target, ledger.outcome.seed));
     ledger.outcome.target = plan.label;
     for (size_t boot = 0; boot < plan.boots(); ++boot) {
-      Examiner examiner(TRY(plan.start(boot)), ledger);
+      Examiner examiner(TRY(plan.start(boot)), ledger.rule_filter());
+      ledger.meet(examiner.machine());
       for (const auto& [file, program] : inputs.programs) TRY(replay.run(file, program, examiner));
     }
   }
   return publish(TRY(ledger.close(false)));
+}
+
+}  // namespace
+
+CommandSpec replay_command() {
+  return make_command(
+      "replay", "Run program files, or judge saved transcripts again", run_replay,
+      [](ReplayOptions& options) {
+        return Options{{"PATH", "", "Files, or directories of *.pmu and *.transcript.json",
+                        &options.paths, true},
+                       {"--repeat", "N", "Run each program this many times", &options.repeat},
+                       {"--trace", "", "Print each step with its result, heads and records",
+                        &options.trace}} +
+               run_options(options);
+      });
 }
 
 }  // namespace pmucheck::cli

@@ -53,7 +53,11 @@ Status write_json(const std::string& path, std::span<const Rule* const> rules) {
   return path.empty() ? Status() : write_file(path, json.dump(2) + "\n");
 }
 
-}  // namespace
+struct RulesOptions {
+  std::string rule;  // For `explain`.
+  bool markdown = false;
+  std::string json;
+};
 
 Result<int> run_rules(const RulesOptions& options) {
   std::string list;
@@ -76,6 +80,23 @@ Result<int> run_explain(const RulesOptions& options) {
             paragraph("  Source:    ", rule->source)));
   TRY(write_json(options.json, {&rule, 1}));
   return kClean;
+}
+
+}  // namespace
+
+std::vector<CommandSpec> rule_commands() {
+  return {make_command("rules", "List the rules", run_rules,
+                       [](RulesOptions& options) {
+                         return Options{
+                             {"--markdown", "", "Print the manual's catalogue", &options.markdown},
+                             json_option(options.json)};
+                       }),
+          make_command("explain", "Show one rule's statement, exceptions and kernel source",
+                       run_explain, [](RulesOptions& options) {
+                         return Options{{"RULE", "", "A rule's id, or a finding's signature",
+                                         &options.rule, true},
+                                        json_option(options.json)};
+                       })};
 }
 
 }  // namespace pmucheck::cli

@@ -24,6 +24,30 @@ Result<lab::Lab> find_lab(const TargetOptions& options) {
 
 }  // namespace
 
+Options target_options(TargetOptions& options) {
+  Options list = {
+      {"--lab", "x86_64|arm64|DIR", "A lab, built on first use", &options.lab},
+      {.name = "--kernel",
+       .value_name = "IMAGE",
+       .help = "Any bootable kernel, in QEMU, without models",
+       .value = &options.kernel,
+       .excludes = {"--lab"}},
+      {.name = "--variant",
+       .value_name = "NAME",
+       .help = "Boot only this variant of the lab",
+       .value = &options.variant,
+       .needs = "--lab"},
+      {.name = "--free-running",
+       .help = "Make the lab's models behave as hardware does",
+       .value = &options.free_running,
+       .needs = "--lab"},
+      {"--system-wide", "", "Allow CPU-wide events on this machine", &options.system_wide},
+      {"--disposable", "", "Allow steps that can harm this machine", &options.disposable},
+      {"--timeout", "TIME", "When to call the target hung", &options.timeout}};
+  for (Option& option : list) option.heading = "Target (this machine unless given)";
+  return list;
+}
+
 Result<Seconds> parse_duration(std::string_view option, std::string_view text) {
   constexpr std::pair<std::string_view, double> kUnits[] = {{"", 1},   {"ms", 0.001}, {"s", 1},
                                                             {"m", 60}, {"h", 3600},   {"d", 86400}};
@@ -49,6 +73,7 @@ Result<TargetPlan> TargetPlan::make(const TargetOptions& options, uint64_t seed)
   } else if (!options.lab.empty()) {
     const lab::Lab lab = TRY(find_lab(options));
     TRY(check_variant(*lab.architecture, options.variant));
+    plan.lab = lab;
     plan.label = fmt::format("lab {} ({}{})", options.lab, lab.profile,
                              options.free_running ? ", free-running" : "");
     for (const std::string& variant : lab.architecture->variants) {

@@ -1,14 +1,28 @@
 #pragma once
 
-#include "cli/options.h"
+#include "cli/command.h"
+#include "lab/lab.h"
 #include "target/target.h"
 
 namespace pmucheck::cli {
+
+struct TargetOptions {
+  std::string lab;
+  std::string kernel;
+  std::string variant;
+  bool free_running = false;
+  bool system_wide = false;
+  bool disposable = false;
+  std::string timeout = "30s";
+};
+
+Options target_options(TargetOptions& options);
 
 // The target that the options name. A lab is one kernel, booted in each of its variants.
 struct TargetPlan {
   std::string label;
   std::vector<Guest> guests;  // Empty for this machine.
+  std::optional<lab::Lab> lab;
   Tier tier = Tier::kSafe;
   Seconds patience{};
 

@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "lab/coverage.h"
 #include "lab/overlay.h"
 #include "lab/places.h"
 
@@ -193,7 +194,8 @@ Result<Lab> build_or_reuse(const Recipe& recipe) {
   // A user's tree may have changed in ways that only make can tell.
   const auto is_current = [&] {
     const auto old = Lab::load(lab.directory);
-    return recipe.source.empty() && old && old->inputs == lab.inputs;
+    return recipe.source.empty() && old && old->inputs == lab.inputs &&
+           path_exists(lab.directory / "gcov");
   };
   if (is_current()) return lab;
 
@@ -211,6 +213,7 @@ Result<Lab> build_or_reuse(const Recipe& recipe) {
   TRY(kernel.configure(configuration));
   TRY(kernel.compile());
   TRY(write_file(lab.kernel(), TRY(read_file(kernel.image()))));
+  TRY(keep_gcov_notes(overlay / kBuildDirectory, lab));
   TRY(lab.save_description());
   logging::info("built the lab in {} s",
                 (std::chrono::steady_clock::now() - started) / std::chrono::seconds(1));

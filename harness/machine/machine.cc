@@ -1,5 +1,6 @@
 #include "machine/machine.h"
 
+#include <fmt/core.h>
 #include <linux/capability.h>
 
 #include <algorithm>
@@ -36,6 +37,13 @@ Pmu discover_pmu(const Machine& machine, const std::string& name, uint32_t type)
   for_each_file("sinks", [&](const std::string& entry, std::string_view text) {
     if (const auto id = parse_number(text)) pmu.sinks[entry] = *id;
   });
+  if (pmu.kind == "tracepoint") {
+    for (const std::string_view event : kTracepoints) {
+      const std::string_view id = machine.file(tracepoint_id_file(event));
+      if (!id.empty())
+        pmu.events[std::string(cut(event, '/').second)] = fmt::format("config={}", id);
+    }
+  }
   pmu.cpus = parse_cpu_list(machine.file(directory + (lists_cpus ? "cpus" : "cpumask")));
   pmu.address_filters = parse_number(machine.file(directory + "nr_addr_filters")).value_or(0);
   pmu.backing = backing_of(pmu, machine);
@@ -57,6 +65,7 @@ Machine::Machine(Snapshot snapshot) : Snapshot(std::move(snapshot)) {
   max_stack = sysctl("max_stack");
   if (page_size != 0) allowance_pages = sysctl("mlock_kb") * 1024 / page_size * online_cpus.size();
   variant = file("/sys/module/pmucheck/parameters/variant");
+  has_cgroup = files.contains(kCgroupDirectory + "/cgroup.type");
   has_models = files.contains("/sys/module/pmucheck/parameters/free_running");
   for (const std::string& name : children(kPmuDirectory)) {
     const auto type =
@@ -74,6 +83,11 @@ const Pmu* Machine::find_pmu(std::string_view name) const {
 
 bool Machine::is_usable(uint64_t cpu) const {
   return std::ranges::count(usable_cpus, cpu) != 0;
+}
+
+// The agent lives on the first.
+bool Machine::can_unplug(uint64_t cpu) const {
+  return is_usable(cpu) && cpu != usable_cpus.front() && files.contains(cpu_online_file(cpu));
 }
 
 std::vector<unsigned> Machine::cpus_for(const Pmu& pmu) const {

@@ -23,10 +23,12 @@ struct Machine : Snapshot {
   uint64_t allowance_pages = 0;  // What a user may map before RLIMIT_MEMLOCK counts.
   std::string variant;           // Of the lab, if this is one.
   bool has_models = false;
+  bool has_cgroup = false;  // kCgroupDirectory.
 
   // By name, or else the first of that kind.
   const Pmu* find_pmu(std::string_view name) const;
   bool is_usable(uint64_t cpu) const;
+  bool can_unplug(uint64_t cpu) const;
   // The usable CPUs that `pmu` serves.
   std::vector<unsigned> cpus_for(const Pmu& pmu) const;
 

@@ -4,6 +4,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "machine/pmu.h"
 
 namespace pmucheck {
 namespace {
@@ -78,10 +79,24 @@ std::vector<std::string> Snapshot::children(const std::string& directory) const 
   return {names.begin(), names.end()};
 }
 
+std::string tracepoint_id_file(std::string_view tracepoint) {
+  return fmt::format("/sys/kernel/tracing/events/{}/id", tracepoint);
+}
+
+std::string cpu_online_file(uint64_t cpu) {
+  return fmt::format("/sys/devices/system/cpu/cpu{}/online", cpu);
+}
+
 std::map<std::string, std::string> capture_files(const std::string& root) {
   Capture capture(root);
   for (const char* path : kSingleFiles) capture.file(path);
   capture.cpu_description();
+  capture.file(kCgroupDirectory + "/cgroup.type");
+  for (const std::string_view tracepoint : kTracepoints)
+    capture.file(tracepoint_id_file(tracepoint));
+  const auto online = capture.files.find("/sys/devices/system/cpu/online");
+  for (const unsigned cpu : parse_cpu_list(online != capture.files.end() ? online->second : ""))
+    capture.file(cpu_online_file(cpu));
   for (const std::string& pmu : capture.entries(kPmuDirectory)) {
     for (const char* name : {"/type", "/cpumask", "/cpus", "/nr_addr_filters"})
       capture.file(pmu + name);

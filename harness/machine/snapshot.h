@@ -25,7 +25,8 @@ struct Snapshot {
   uint64_t uid = 0;
   uint64_t capabilities = 0;
   uint64_t memlock_limit = 0;
-  int open_errno = 0;  // From the most modest perf_event_open there is.
+  int open_errno = 0;              // From the most modest perf_event_open there is.
+  bool knows_aux_actions = false;  // aux_pause and its kin are not reserved bits.
   bool kernel_log_readable = false;
   bool models_take_requests = false;
   bool emulated = false;  // A QEMU guest of ours: nobody else uses it, and nothing is silicon.
@@ -35,7 +36,7 @@ struct Snapshot {
 
   PMUCHECK_FIELDS(files, architecture, kernel, page_size, usable_cpus, uid, capabilities,
                   memlock_limit, open_errno, kernel_log_readable, models_take_requests, emulated,
-                  tier, x86_signature, workload_code)
+                  tier, x86_signature, workload_code, knows_aux_actions)
 
   // Empty if absent.
   std::string_view file(const std::string& path) const;
@@ -45,6 +46,15 @@ struct Snapshot {
 
 inline const std::string kPmuDirectory = "/sys/bus/event_source/devices";
 inline const std::string kCoreSightDirectory = "/sys/bus/coresight/devices";
+
+// For cgroup events. A guest makes it; elsewhere that is up to the user.
+inline const std::string kCgroupDirectory = "/sys/fs/cgroup/pmucheck";
+// One that a program fires at will, one in the scheduler, and one that fires all the time.
+constexpr std::string_view kTracepoints[] = {"task/task_rename", "sched/sched_switch",
+                                             "raw_syscalls/sys_enter"};
+
+std::string tracepoint_id_file(std::string_view tracepoint);
+std::string cpu_online_file(uint64_t cpu);
 
 // Reads the files of interest below `root`, which is empty for the running system.
 std::map<std::string, std::string> capture_files(const std::string& root);

@@ -14,7 +14,8 @@ namespace {
 
 bool is_cpu_wide(const Step& step) {
   const bool cgroup = (step.flags.value_or(0) & PERF_FLAG_PID_CGROUP) != 0;
-  return step.op == Op::kOpen && (cgroup || (step.target == kEveryTask && step.cpu));
+  return step.op == Op::kOpen &&
+         (cgroup || step.target == kCgroup || (step.target == kEveryTask && step.cpu));
 }
 
 bool floods_interrupts(const Pmu& pmu, bool is_frequency, uint64_t value) {
@@ -41,7 +42,24 @@ class Review {
       if (!machine_.has_capability(CAP_SETUID))
         return input_error("acting as another user needs root");
     }
+    if (step.cgroup || step.target == kCgroup) {
+      TRY(need(Tier::kSystem, "a cgroup"));
+      if (!machine_.has_cgroup) return input_error("there is no cgroup {}", kCgroupDirectory);
+    }
+    if (step.paranoid) TRY(need(Tier::kDisruptive, "changing a sysctl"));
     switch (step.op) {
+      case Op::kOffline:
+      case Op::kOnline:
+        if (!machine_.can_unplug(*step.cpu))
+          return input_error("CPU {} cannot go offline", *step.cpu);
+        return need(Tier::kDisruptive, "CPU hotplug");
+      case Op::kCrowd:
+        return need(Tier::kDisruptive, "opening events until none is left");
+      case Op::kReshape:
+        // A kernel that allows a split miscounts its references for good.
+        return step.how == kMoveAll ? Status() : need(Tier::kDisruptive, "splitting a mapping");
+      case Op::kPoke:
+        return need(Tier::kDisruptive, "writing to a buffer");
       case Op::kOpen:
         return open(step);
       case Op::kMap:
@@ -99,7 +117,7 @@ class Review {
     if (pmu->is_trace()) {
       trace_pmus_.insert(pmu);
       if (!step.by.empty() || (redirects_ && trace_pmus_.size() > 1)) TRY(need_unusual_trace_use());
-    } else if (built_in_events(pmu->kind).empty()) {
+    } else if (built_in_events(pmu->kind).empty()) {  // Tracepoints too: they name other tasks.
       TRY(need(Tier::kSystem, "the " + pmu->name + " PMU"));
     }
     // An address of the program's own choosing could be the kernel's.

@@ -44,6 +44,7 @@ Result<Words> split_words(std::string_view line) {
 Result<uint64_t> parse_value(std::string_view key, std::string_view text, uint64_t largest,
                              BitNames bits) {
   if (text.empty()) return input_error("'{}' needs a value, as in {}=1", key, key);
+  if (text == "-1" && largest == ~uint64_t{0}) return largest;
   uint64_t value = 0;
   for (const std::string_view piece : bits.empty() ? std::vector{text} : split(text, '+')) {
     const auto named = std::ranges::find(bits, piece);

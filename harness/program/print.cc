@@ -9,6 +9,7 @@ namespace {
 
 std::string number_text(uint64_t value) {
   constexpr uint64_t kLargestDecimal = 100'000'000;
+  if (value == ~uint64_t{0}) return "-1";
   return value > kLargestDecimal ? fmt::format("{:#x}", value) : std::to_string(value);
 }
 

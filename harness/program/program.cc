@@ -1,5 +1,7 @@
 #include "program/program.h"
 
+#include <algorithm>
+
 namespace pmucheck {
 
 const Step* Program::definition_of(std::string_view name) const {
@@ -7,6 +9,10 @@ const Step* Program::definition_of(std::string_view name) const {
     if ((step.op == Op::kOpen || step.op == Op::kSpawn) && step.name == name) return &step;
   }
   return nullptr;
+}
+
+bool Program::has(Op op) const {
+  return std::ranges::count(steps, op, &Step::op) != 0;
 }
 
 }  // namespace pmucheck

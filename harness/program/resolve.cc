@@ -98,7 +98,7 @@ Status apply_term(const Term& term, const Pmu& pmu, const Machine& machine, Attr
 Result<ResolvedEvent> resolve_event(const Step& open, const Machine& machine) {
   ResolvedEvent resolved{.attr = open.attr};
   if (open.event.pmu == kUnownedPmu) {
-    resolved.attr.type = 0x7ffffff0;
+    resolved.attr.type = kUnownedType;
     return resolved;
   }
   const std::string_view name =

@@ -7,6 +7,13 @@
 // Turns a program's names into one machine's numbers.
 namespace pmucheck {
 
+constexpr uint32_t kUnownedType = 0x7ffffff0;
+
+// The name that a `rename` at this index gives its thread.
+inline std::string renamed_at(size_t step) {
+  return "pmucheck-" + std::to_string(step);
+}
+
 struct ResolvedEvent {
   const Pmu* pmu = nullptr;  // Null for the unowned type.
   // A breakpoint's address is left for the agent, which knows where the workload is.

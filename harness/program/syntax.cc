@@ -23,6 +23,8 @@ constexpr OpSyntax kOps[] = {
     {Op::kSetFilter, "ioctl", Subject::kEvent, "set-filter"},
     {Op::kPauseOutput, "ioctl", Subject::kEvent, "pause-output"},
     {Op::kUnknownIoctl, "ioctl", Subject::kEvent, "unknown"},
+    {Op::kModify, "ioctl", Subject::kEvent, "modify"},
+    {Op::kBadArgument, "ioctl", Subject::kEvent, "bad-argument"},
     {Op::kWork, "work", Subject::kNone},
     {Op::kSleep, "sleep", Subject::kNone},
     {Op::kDrain, "drain", Subject::kEvent},
@@ -30,20 +32,40 @@ constexpr OpSyntax kOps[] = {
     {Op::kRead, "read", Subject::kEvent},
     {Op::kPoll, "poll", Subject::kEvent},
     {Op::kSpawn, "spawn", Subject::kNewActor},
+    {Op::kExit, "exit", Subject::kActor},
+    {Op::kExec, "exec", Subject::kActor},
+    {Op::kTouch, "touch", Subject::kNone},
+    {Op::kRename, "rename", Subject::kNone},
+    {Op::kEnableAll, "enable-all", Subject::kNone},
+    {Op::kDisableAll, "disable-all", Subject::kNone},
+    {Op::kReshape, "reshape", Subject::kEvent},
+    {Op::kPoke, "poke", Subject::kEvent},
+    {Op::kNotify, "notify", Subject::kEvent},
+    {Op::kWatch, "watch", Subject::kEvent},
+    {Op::kWait, "wait", Subject::kEvent},
+    {Op::kCrowd, "crowd", Subject::kEvent},
+    {Op::kOffline, "offline", Subject::kNone},
+    {Op::kOnline, "online", Subject::kNone},
+    {Op::kSet, "set", Subject::kNone},
 };
 
 template <typename... Ops>
-constexpr uint32_t of(Ops... ops) {
-  return ((1U << static_cast<unsigned>(ops)) | ...);
+constexpr uint64_t of(Ops... ops) {
+  return ((uint64_t{1} << static_cast<unsigned>(ops)) | ...);
 }
 
-constexpr uint32_t kEveryOp = ~0U;
-constexpr uint32_t kMaps = of(Op::kMap, Op::kMapAux);
+constexpr uint64_t kEveryOp = ~uint64_t{0};
+constexpr uint64_t kMaps = of(Op::kMap, Op::kMapAux);
 constexpr uint64_t kMostPages = uint64_t{1} << 32;
 constexpr uint64_t kLargestInt = 0x7fffffff;
 
 constexpr std::string_view kOpenFlags[] = {"no_group", "output", "cgroup", "cloexec"};
 constexpr std::string_view kEffects[] = {"lose", "collide", "fault", "late"};
+constexpr std::string_view kChanges[] = {"disabled", "access", "address", "period", "type"};
+constexpr std::string_view kCommands[] = {"period", "id",      "set-filter",
+                                          "modify", "set-bpf", "query-bpf"};
+constexpr std::string_view kReshapes[] = {"move", "unmap-part", "protect-part", "move-part",
+                                          "grow"};
 
 const OptionSyntax kOptions[] = {
     {.name = "group", .ops = of(Op::kOpen), .member = &Step::group, .refers = Refers::kEvent},
@@ -62,7 +84,20 @@ const OptionSyntax kOptions[] = {
     {"claimed-offset", of(Op::kMapAux), &Step::claimed_offset, kMostPages},
     {"readonly", kMaps, &Step::readonly},
     {"private", kMaps, &Step::is_private},
-    {"group", of(Op::kEnable, Op::kDisable, Op::kReset), &Step::whole_group},
+    {"group", of(Op::kEnable, Op::kDisable, Op::kReset, Op::kCrowd), &Step::whole_group},
+    {"change", of(Op::kModify), &Step::how, 31, kChanges},
+    {"command", of(Op::kBadArgument), &Step::how, 32, kCommands, Refers::kNothing, true, true},
+    {"how", of(Op::kReshape), &Step::how, 16, kReshapes, Refers::kNothing, true, true},
+    {"aux", of(Op::kReshape, Op::kPoke), &Step::aux},
+    {"pages", of(Op::kTouch), &Step::pages, 64},
+    {"code", of(Op::kTouch), &Step::code},
+    {.name = "cpu",
+     .ops = of(Op::kOffline, Op::kOnline),
+     .member = &Step::cpu,
+     .largest = kLargestInt,
+     .required = true},
+    {"paranoid", of(Op::kSet), &Step::paranoid},
+    {"memlock", of(Op::kSet), &Step::memlock, kMostPages},
     {.name = "value",
      .ops = of(Op::kRefresh, Op::kPeriod, Op::kPauseOutput),
      .member = &Step::value,
@@ -71,6 +106,7 @@ const OptionSyntax kOptions[] = {
     {.name = "filter", .ops = of(Op::kSetFilter), .member = &Step::filter, .required = true},
     {"process", of(Op::kSpawn), &Step::process},
     {"busy", of(Op::kSpawn), &Step::busy},
+    {"cgroup", of(Op::kSpawn), &Step::cgroup},
     {"uid", of(Op::kSpawn), &Step::uid, kLargestInt},
     {"function", of(Op::kWork, Op::kSpawn), &Step::function, PMUCHECK_WORK_FUNCTIONS - 1},
     {"loops", of(Op::kWork, Op::kSpawn), &Step::loops, PMUCHECK_RUN_MAX_LOOPS},
@@ -82,6 +118,7 @@ const OptionSyntax kOptions[] = {
     {"on", kEveryOp, &Step::on, kLargestInt},
     {"fail-nth", kEveryOp, &Step::fail_nth, kLargestInt},
     {"race", kEveryOp, &Step::race},
+    {"retry", kEveryOp, &Step::retry},
 };
 
 }  // namespace

@@ -8,7 +8,7 @@
 // The tables that the parser, printer, validator and minimiser all read.
 namespace pmucheck {
 
-enum class Subject { kNone, kNewEvent, kEvent, kNewActor };
+enum class Subject { kNone, kNewEvent, kEvent, kNewActor, kActor };
 
 struct OpSyntax {
   Op op;
@@ -21,12 +21,13 @@ enum class Refers { kNothing, kEvent, kActor };
 
 struct OptionSyntax {
   std::string_view name;
-  uint32_t ops;
+  uint64_t ops;
   std::variant<bool Step::*, Number Step::*, std::string Step::*> member;
   uint64_t largest = ~uint64_t{0};
   BitNames bits;
   Refers refers = Refers::kNothing;
   bool required = false;
+  bool is_choice = false;  // Exactly one of `bits`.
 
   bool fits(Op op) const { return (ops >> static_cast<unsigned>(op) & 1) != 0; }
   bool is_set(const Step& step) const;

@@ -1,6 +1,8 @@
 #include "program/validate.h"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 
 #include "base/text.h"
 #include "program/syntax.h"
@@ -8,13 +10,17 @@
 namespace pmucheck {
 namespace {
 
+bool is_special_target(std::string_view name) {
+  return name == kEveryTask || name == kMissingTask || name == kCgroup;
+}
+
 bool is_good_name(std::string_view name) {
   constexpr size_t kLongest = 15;
   const auto is_allowed = [](unsigned char letter) {
     return std::isalnum(letter) != 0 || letter == '_';
   };
   return !name.empty() && name.size() <= kLongest && std::ranges::all_of(name, is_allowed) &&
-         name != kEveryTask && name != kMissingTask;
+         !is_special_target(name);
 }
 
 bool can_start_a_race(Op op) {
@@ -26,7 +32,12 @@ Status check_values(const Step& step) {
     if (option.fits(step.op) && option.required && !option.is_set(step)) {
       return input_error("'{}' needs {}=", name_of(step.op), option.name);
     }
+    if (option.fits(step.op) && option.is_choice && !std::has_single_bit(*step.how))
+      return input_error("'{}' takes exactly one of its values", option.name);
   }
+  if (step.paranoid && *step.paranoid + 1 > 3) return input_error("'paranoid' is -1, 0, 1 or 2");
+  if (step.op == Op::kTouch && step.pages == 0) return input_error("'pages' is at least 1");
+  if (step.cgroup && !step.process) return input_error("only a 'process' can join the cgroup");
   if (step.loops == 0) return input_error("'loops' is at least 1");
   if (step.offset == 0) return input_error("offset 0 is the data ring's; use 'map' for that");
   if (step.fail_nth == 0) return input_error("'fail-nth' counts from 1");
@@ -53,8 +64,7 @@ Status Validator::check_references(const Step& step) const {
     const std::string& name = step.*std::get<std::string Step::*>(option.member);
     if (option.refers == Refers::kEvent) {
       if (name != kNotAnEvent) TRY(need_event(name));
-    } else if (!actors_.contains(name) &&
-               (option.name != "target" || (name != kEveryTask && name != kMissingTask))) {
+    } else if (!actors_.contains(name) && (option.name != "target" || !is_special_target(name))) {
       return input_error("no earlier 'spawn' defines the actor {}", excerpt(name));
     }
   }
@@ -71,13 +81,18 @@ Status Validator::check_actor(const Step& step) const {
   }
   if (step.by.empty()) return {};
   const Actor& actor = actors_.at(step.by);
+  if (actor.has_execed || actor.has_exited)
+    return input_error("'{}' can do nothing after its exec or exit", step.by);
   if (actor.busy && step != Step{.op = Op::kWork, .by = step.by}) {
     return input_error("a busy actor takes only a plain 'work', which waits for one of its rounds");
   }
-  if (actor.in_other_process && syntax_of(step.op).subject != Subject::kNone &&
-      step.op != Op::kSpawn) {
-    return input_error("'{}' is in another process, where it can only work, sleep and spawn",
-                       step.by);
+  const bool can_be_done_anywhere =
+      std::ranges::count(std::array{Op::kWork, Op::kSleep, Op::kTouch, Op::kRename, Op::kSpawn},
+                         step.op) != 0;
+  if (actor.in_other_process && !can_be_done_anywhere) {
+    return input_error(
+        "'{}' is in another process, where it can only work, sleep, touch, rename and spawn",
+        step.by);
   }
   return {};
 }
@@ -99,7 +114,27 @@ Status Validator::define(const Step& step) {
   if (actors_.size() == kMostActors)
     return input_error("a program has at most {} actors", kMostActors);
   const bool parent_is_elsewhere = !step.by.empty() && actors_.at(step.by).in_other_process;
-  actors_[step.name] = {step.process || parent_is_elsewhere, step.busy};
+  actors_[step.name] = {step.process || parent_is_elsewhere, step.busy, step.by.empty(),
+                        step.process};
+  if (!step.by.empty()) actors_.at(step.by).is_leaf = false;
+  return {};
+}
+
+Status Validator::end_actor(const Step& step) {
+  const auto found = actors_.find(step.name);
+  if (found == actors_.end())
+    return input_error("no earlier 'spawn' defines the actor {}", excerpt(step.name));
+  Actor& actor = found->second;
+  if (!actor.is_leaf || !step.by.empty() || step.name == racing_actor_) {
+    return input_error(
+        "'{}' is for the agent's own thread, on an actor that it spawned, that has spawned nobody "
+        "and is not racing",
+        name_of(step.op));
+  }
+  if (actor.has_exited) return input_error("'{}' has already exited", step.name);
+  if (step.op == Op::kExec && (!actor.is_process || actor.has_execed))
+    return input_error("only a 'process' can exec, and only once");
+  (step.op == Op::kExec ? actor.has_execed : actor.has_exited) = true;
   return {};
 }
 
@@ -108,6 +143,7 @@ Status Validator::add(const Step& step) {
   TRY(check_values(step));
   TRY(check_references(step));
   TRY(check_actor(step));
+  if (syntax_of(step.op).subject == Subject::kActor) TRY(end_actor(step));
   racing_actor_ = step.race ? step.by : "";
   return step.op == Op::kOpen || step.op == Op::kSpawn ? define(step) : Status();
 }

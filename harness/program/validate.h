@@ -17,11 +17,16 @@ class Validator {
   struct Actor {
     bool in_other_process = false;
     bool busy = false;
+    bool is_leaf = true;  // The agent's own thread started it, and it has started nobody.
+    bool is_process = false;
+    bool has_execed = false;
+    bool has_exited = false;
   };
 
   Status check_references(const Step& step) const;
   Status check_actor(const Step& step) const;
   Status define(const Step& step);
+  Status end_actor(const Step& step);
 
   std::vector<std::string> events_;
   std::map<std::string, Actor> actors_;

@@ -57,8 +57,8 @@ Result<Transcript> Target::run(const protocol::Request& request) {
                   .kernel_log = connection_->take_console()};
     discard();
   }
-  transcript->is_thorough = request.thorough;
-  if (request.thorough) transcript->steps = std::move(steps);
+  transcript->is_thorough = request.is_thorough();
+  if (request.is_thorough()) transcript->steps = std::move(steps);
   return std::move(*transcript);
 }
 

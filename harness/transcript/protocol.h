@@ -15,12 +15,26 @@ enum class Message : uint32_t {
   kExit,        // From the same: its status, as an int.
 };
 
+enum class Depth {
+  kQuick,
+  kThorough,  // Also take the costly measurements, and report each step before starting the next.
+  kRepeated,  // Also, in a guest, repeat the program and watch the kernel's memory.
+};
+
+// What KCOV is to record of the agent's own thread, where the kernel has it.
+enum class Feedback { kNone, kEdges, kComparisons };
+
 struct Request {
   Program program;
-  // Also take the costly measurements, and report each step before starting the next.
-  bool thorough = false;
+  Depth depth = Depth::kQuick;
+  Feedback feedback = Feedback::kNone;
+  // Either of these is done instead of the program.
+  uint64_t bare_loops = 0;  // Run the reference program so often, as plain system calls.
+  bool wants_gcov = false;
 
-  PMUCHECK_FIELDS(program, thorough)
+  PMUCHECK_FIELDS(program, depth, feedback, bare_loops, wants_gcov)
+
+  bool is_thorough() const { return depth != Depth::kQuick; }
 };
 
 struct Header {

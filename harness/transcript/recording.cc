@@ -52,8 +52,10 @@ Json encode(const T& value) {
   if constexpr (HasFields<T>) {
     Json object = Json::object();
     for_each_field(value, [&object]<typename Member>(const std::string& key, const Member& member) {
-      Json encoded = encode(member);
-      if (encoded != encode(Member())) object[key] = std::move(encoded);
+      if constexpr (!std::is_same_v<Member, Extras>) {
+        Json encoded = encode(member);
+        if (encoded != encode(Member())) object[key] = std::move(encoded);
+      }
     });
     return object;
   } else if constexpr (std::is_same_v<T, Bytes>) {
@@ -71,7 +73,9 @@ Json encode(const T& value) {
 
 template <typename T>
 void decode(const Json& json, T& value) {
-  if constexpr (HasFields<T>) {
+  if constexpr (std::is_same_v<T, Extras>) {
+    return;
+  } else if constexpr (HasFields<T>) {
     const auto& object = json.get_ref<const Json::object_t&>();
     for_each_field(value, [&object](const std::string& key, auto& member) {
       const auto found = object.find(key);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -52,7 +53,23 @@ struct Holdings {
   std::optional<uint64_t> pinned_pages;  // VmPin.
   std::optional<uint64_t> user_charge;   // In pages, up to the allowance. Costly.
 
-  PMUCHECK_FIELDS(descriptors, perf_mappings, pinned_pages, user_charge)
+  std::optional<uint64_t> breakpoint_slots;  // Free ones, for data. Costly.
+
+  PMUCHECK_FIELDS(descriptors, perf_mappings, pinned_pages, user_charge, breakpoint_slots)
+};
+
+// Live bytes of kernel memory, by the function that allocated them. A kernel that does not count so
+// has only kAllSlabs.
+using Allocations = std::map<std::string, uint64_t>;
+inline const std::string kAllSlabs = "slab";
+
+// One that was pending for the agent's own thread. Several of one number merge.
+struct Signal {
+  int number = 0;
+  int code = 0;
+  uint64_t data = 0;  // For SIGTRAP, the attr's sig_data.
+
+  PMUCHECK_FIELDS(number, code, data)
 };
 
 struct StepResult {
@@ -60,17 +77,21 @@ struct StepResult {
   int64_t result = 0;
   int error = 0;
   // open: the event's id, or on failure the attr's size field. work: the loops run, or 0 if a
-  // model chose. spawn: the thread id. poll: the events.
+  // model chose. spawn: the thread id. poll, wait: the events. touch: the address. crowd: the
+  // copies.
   uint64_t value = 0;
   unsigned cpu = 0;
   uint32_t tid = 0;
   bool fault_injected = false;
-  Bytes data;  // From read.
+  Bytes data;  // From read. From crowd, the errno of one more open after one close, as a word.
+  std::vector<Signal> signals;
+  uint64_t clock_ns = 0;  // CLOCK_MONOTONIC once the rings were seen, if an event uses a clock id.
   std::vector<RingView> rings;
   std::vector<ModelFact> facts;
   Holdings holdings;
 
-  PMUCHECK_FIELDS(ran, result, error, value, cpu, tid, fault_injected, data, rings, facts, holdings)
+  PMUCHECK_FIELDS(ran, result, error, value, cpu, tid, fault_injected, data, signals, clock_ns,
+                  rings, facts, holdings)
 
   bool succeeded() const { return ran && error == 0; }
 };
@@ -87,12 +108,31 @@ struct ClaimProbe {
 // Stored files hold these numbers.
 enum class Ending { kFinished = 0, kRefused = 1, kWorkerDied = 2, kTargetDied = 3, kHung = 4 };
 
+struct Comparison {
+  uint64_t constant = 0;
+  uint64_t value = 0;
+  uint64_t bytes = 0;
+};
+
+// What a request asked for beside the program's own results. Never stored.
+struct Extras {
+  bool has_kcov = false;
+  std::vector<uint32_t> edges;  // Hashes, each once.
+  std::vector<Comparison> comparisons;
+  uint64_t bare_loop_ns = 0;
+  std::map<std::string, std::string> gcov_files;  // By path below debugfs's gcov directory.
+
+  PMUCHECK_FIELDS(has_kcov, edges, comparisons, bare_loop_ns, gcov_files)
+};
+
 // All that was observed while one program ran.
 struct Transcript {
   Ending ending = Ending::kFinished;
   std::string reason;  // For any other ending.
   bool is_thorough = false;
   uint64_t workload_address = 0;
+  uint64_t data_address = 0;  // The word that the workload loads and stores.
+  uint64_t clock_ns = 0;      // Before the first step.
   uint32_t tid = 0;
   Holdings before;
   std::vector<StepResult> steps;  // Fewer than the program's if it did not finish.
@@ -103,8 +143,15 @@ struct Transcript {
   bool redacted = false;                // Records and trace were removed before saving.
   std::vector<std::string> kernel_log;  // Or the console, if the target was lost.
 
-  PMUCHECK_FIELDS(ending, reason, is_thorough, workload_address, tid, before, steps, after, claims,
-                  teardown_facts, facts_overflowed, redacted, kernel_log)
+  // Before, between and after two rounds of `repeats` more runs. An empty program has just one.
+  std::vector<Allocations> memory;
+  uint64_t repeats = 0;
+  std::optional<std::vector<std::string>> kmemleak;  // Its new reports, if it was asked.
+  Extras extras;
+
+  PMUCHECK_FIELDS(ending, reason, is_thorough, workload_address, data_address, clock_ns, tid,
+                  before, steps, after, claims, teardown_facts, facts_overflowed, redacted,
+                  kernel_log, memory, repeats, kmemleak, extras)
 };
 
 }  // namespace pmucheck

@@ -133,20 +133,23 @@ constexpr Rule kRules[] = {
          "After teardown the process has the descriptors and perf mappings that it had before.",
      .exceptions = "Mappings are counted in thorough runs only.",
      .source = "perf_event_open, perf_mmap",
-     .check = check_descriptors},
+     .check = check_descriptors,
+     .spoils_kernel = true},
     {.id = "leak.mlock-charge",
      .statement = "A new buffer raises VmPin by the part of it that exceeds what is left of the "
                   "user's allowance.",
      .exceptions = "The user's other processes share the allowance, so on a shared machine only "
                    "the bounds are judged.",
      .source = "perf_mmap",
-     .check = check_charge},
+     .check = check_charge,
+     .spoils_kernel = true},
     {.id = "leak.mlock-refund",
      .statement =
          "After the last munmap, VmPin and the user's hidden charge are back at their old values.",
      .exceptions = "The charge is measured once a batch, and cannot be seen above the allowance.",
      .source = "perf_mmap_close",
      .check = check_refund,
+     .spoils_kernel = true,
      .disturbable = true},
     {.id = "leak.last-ref",
      .statement = "When a trace event's last descriptor and mapping are gone, its exclusive claim "
@@ -155,7 +158,8 @@ constexpr Rule kRules[] = {
                    "only with --system-wide.",
      .source = "_free_event, exclusive_event_destroy",
      .check = check_claims,
-     .needs = Rule::Needs::kTracePmu},
+     .needs = Rule::Needs::kTracePmu,
+     .spoils_kernel = true},
     {.id = "partial.failed-call",
      .statement = "A failed open or mmap leaves no descriptor, mapping or charge, and the "
                   "corrected call succeeds.",

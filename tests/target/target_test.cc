@@ -63,9 +63,9 @@ TEST(Agent, EnforcesTheSafeTier) {
 
 TEST(Agent, RunsStepsOnTheirOwnActorsAndOutlivesThem) {
   Target target = must(Target::start(local_launcher(Tier::kSafe), Seconds(60)));
-  for (const bool thorough : {false, true}) {
-    const Transcript transcript = must(target.run(
-        {program_of("spawn p process\nspawn t by=p\nwork by=t loops=5\nwork"), thorough}));
+  for (const auto depth : {protocol::Depth::kQuick, protocol::Depth::kThorough}) {
+    const Transcript transcript = must(
+        target.run({program_of("spawn p process\nspawn t by=p\nwork by=t loops=5\nwork"), depth}));
     ASSERT_EQ(transcript.steps.size(), 4U);
     EXPECT_EQ(transcript.steps[1].tid, transcript.steps[0].value);
     EXPECT_EQ(transcript.steps[2].tid, transcript.steps[1].value);

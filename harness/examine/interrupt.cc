@@ -1,8 +1,8 @@
-#include "cli/interrupt.h"
+#include "examine/interrupt.h"
 
 #include <csignal>
 
-namespace pmucheck::cli {
+namespace pmucheck {
 namespace {
 
 // A signal handler has nowhere else to write.
@@ -27,4 +27,4 @@ bool was_interrupted() {
   return interrupted != 0;
 }
 
-}  // namespace pmucheck::cli
+}  // namespace pmucheck

@@ -1,6 +1,6 @@
 #pragma once
 
-namespace pmucheck::cli {
+namespace pmucheck {
 
 // While one exists, the first Ctrl-C only asks for the run to end, so that its results are still
 // reported. A second ends the tool at once.
@@ -14,4 +14,4 @@ class InterruptGuard {
 
 bool was_interrupted();
 
-}  // namespace pmucheck::cli
+}  // namespace pmucheck

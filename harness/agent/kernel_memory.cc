@@ -1,0 +1,73 @@
+#include "agent/kernel_memory.h"
+
+#include <algorithm>
+#include <chrono>
+#include <thread>
+
+#include "base/files.h"
+#include "base/text.h"
+
+namespace pmucheck::agent {
+namespace {
+
+// Where perf's memory comes from, directly or through a helper, and what an event holds on to.
+// Elsewhere there are caches, which grow for good reasons.
+constexpr std::string_view kPlaces[] = {
+    "events/",           "drivers/perf/", "coresight",  "hw_breakpoint",   "kernel/trace/",
+    "kernel/tracepoint", "lib/parser.c",  "mm/util.c",  "fs/file_table.c", "fs/fcntl.c",
+    "kernel/fork.c",     "kernel/pid.c",  "kernel/dma/"};
+
+void wait_for_deferred_frees() {
+  // Without that switch, there is nothing to wait for but time.
+  const bool has_barrier = write_setting("/sys/module/rcutree/parameters/do_rcu_barrier", "1");
+  std::this_thread::sleep_for(std::chrono::milliseconds(has_barrier ? 2 : 50));
+}
+
+uint64_t leading_number(std::string_view text) {
+  return parse_number(cut(trim(text), ' ').first).value_or(0);
+}
+
+}  // namespace
+
+Allocations settled_allocations() {
+  wait_for_deferred_frees();
+  const auto sites = read_file("/proc/allocinfo");
+  if (!sites) {
+    constexpr std::string_view kLabel = "SUnreclaim:";
+    const auto summary = read_file("/proc/meminfo");
+    if (!summary || !contains(*summary, kLabel)) return {};
+    return {{kAllSlabs, 1024 * leading_number(std::string_view(*summary).substr(
+                                   summary->find(kLabel) + kLabel.size()))}};
+  }
+  // A line is "BYTES CALLS FILE:LINE func:NAME".
+  Allocations allocations;
+  for (const std::string_view line : split(*sites, '\n')) {
+    const uint64_t bytes = leading_number(line);
+    const size_t name = bytes != 0 ? line.find("func:") : std::string_view::npos;
+    if (name != std::string_view::npos &&
+        std::ranges::any_of(kPlaces,
+                            [line](std::string_view place) { return contains(line, place); }))
+      allocations[std::string(cut(line.substr(name + 5), ' ').first)] += bytes;
+  }
+  return allocations;
+}
+
+std::optional<std::vector<std::string>> scan_for_leaks(bool wait) {
+  constexpr const char* kControl = "/sys/kernel/debug/kmemleak";
+  constexpr std::chrono::milliseconds kYouth(5100);
+  constexpr size_t kMostLines = 200;
+  // An object is reported only once two scans have found it unchanged.
+  if (!write_setting(kControl, "scan")) return std::nullopt;
+  if (wait) std::this_thread::sleep_for(kYouth);
+  if (wait) write_setting(kControl, "scan");
+  const auto reports = read_file(kControl);
+  if (!reports) return std::nullopt;
+  std::vector<std::string> lines;
+  for (const std::string_view line : split(trim(*reports), '\n')) {
+    if (lines.size() < kMostLines) lines.emplace_back(line);
+  }
+  if (!lines.empty()) write_setting(kControl, "clear");
+  return lines;
+}
+
+}  // namespace pmucheck::agent

@@ -1,0 +1,9 @@
+#include "cli/command.h"
+
+namespace pmucheck::cli {
+
+std::vector<CommandSpec> campaign_commands() {
+  return {};
+}
+
+}  // namespace pmucheck::cli

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "examine/examiner.h"
+#include "properties/generators/generator.h"
+#include "report/outcome.h"
+
+namespace pmucheck {
+
+// Makes `finding`'s program as small as it can while the signature stays, and counts how often it
+// then reproduces. `origin` helps if it came from the generators. Gives a transcript of the result.
+Result<Transcript> shrink(Examiner& examiner, Finding& finding, const Transcript& first_seen,
+                          const Generated& origin = {});
+
+}  // namespace pmucheck
