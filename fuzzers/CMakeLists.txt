@@ -1,2 +1,30 @@
-add_library(fuzzers INTERFACE)
-target_link_libraries(fuzzers INTERFACE examine)
+# By path, with no -fsanitize flag: only the driver is wanted, and any compiler can link it.
+file(GLOB clang_runtimes /usr/lib/llvm-*/lib/clang/*/lib/linux)
+find_library(LIBFUZZER libclang_rt.fuzzer_no_main-${CMAKE_SYSTEM_PROCESSOR}.a
+             PATHS ${clang_runtimes} REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+add_library(fuzzers STATIC ${sources})
+target_link_libraries(fuzzers PUBLIC examine PRIVATE ${LIBFUZZER})
+use_precompiled_headers(fuzzers)
+
+# The unit tests reach it through this library; nothing in pmucheck does.
+target_sources(fuzzers PRIVATE parsers/targets.cc)
+if(IPT)
+  set_property(SOURCE parsers/targets.cc PROPERTY COMPILE_DEFINITIONS PMUCHECK_HAS_LIBIPT)
+endif()
+
+# scripts/fuzz-parsers builds this with clang and the sanitizers. It leaves the rules out, which
+# would treble the time that takes.
+add_executable(parser-fuzzer EXCLUDE_FROM_ALL parsers/main.cc parsers/targets.cc
+               ${PROJECT_SOURCE_DIR}/properties/kernel_report.cc)
+target_link_libraries(parser-fuzzer PRIVATE transcript trace ${LIBFUZZER})
+use_precompiled_headers(parser-fuzzer)
+set_property(SOURCE parsers/main.cc PROPERTY COMPILE_DEFINITIONS
+             PMUCHECK_SOURCE_DIRECTORY="${PROJECT_SOURCE_DIR}")
+
+if(PMUCHECK_TESTS)
+  enable_testing()
+  add_test(NAME parser_fuzzers COMMAND ${PROJECT_SOURCE_DIR}/scripts/fuzz-parsers --runs 500)
+  set_tests_properties(parser_fuzzers PROPERTIES LABELS sanitizers TIMEOUT 1200)
+endif()

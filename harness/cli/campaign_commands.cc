@@ -1,9 +1,257 @@
-#include "cli/command.h"
+#include <random>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "cli/ledger.h"
+#include "fuzzers/bench.h"
+#include "fuzzers/campaign.h"
+#include "lab/places.h"
+#include "program/text.h"
+#include "report/campaign_render.h"
 
 namespace pmucheck::cli {
+namespace {
+
+constexpr uint64_t kMostJobs = 256;
+
+struct FuzzOptions {
+  TargetOptions target;
+  std::string work;
+  std::string duration;
+  std::optional<uint64_t> jobs;
+  std::vector<std::string> pmus;
+  std::optional<uint64_t> seed;
+  std::optional<std::string> known;
+  bool no_seeds = false;
+  bool no_feedback = false;
+  std::string json;
+};
+
+// For `status` and `report`.
+struct ViewOptions {
+  std::string work;
+  std::optional<std::string> known;
+  std::string out;
+  std::string json;
+};
+
+struct MergeOptions {
+  std::string out;
+  std::vector<std::string> sources;
+  std::string json;
+};
+
+struct BenchOptions {
+  TargetOptions target;
+  std::string duration = "30s";
+  std::optional<uint64_t> seed;
+  std::string json;
+};
+
+Status check_output(std::string_view option, const std::string& path) {
+  if (path.empty() ||
+      (!names_directory(path) && names_directory(std::filesystem::absolute(path).parent_path())))
+    return {};
+  return input_error("{}: cannot write a file at {}", option, printable(path));
+}
+
+uint64_t seed_from(const std::optional<uint64_t>& given) {
+  return given.value_or(std::random_device()() % 1'000'000'000);
+}
+
+Status show(const Campaign& campaign, bool is_running, const std::string& json) {
+  TRY(print(to_summary(campaign, is_running)));
+  return json.empty() ? Status() : write_file(json, to_json(campaign, is_running));
+}
+
+// All that can be checked without a target.
+Result<fuzz::CampaignSettings> settings_from(const FuzzOptions& options) {
+  const bool is_guest = !options.target.lab.empty() || !options.target.kernel.empty();
+  if (!is_guest && !options.target.disposable) {
+    return input_error(
+        "fuzzing can crash the machine that it runs on; give --lab or --kernel to use a guest, or "
+        "--disposable if the machine may be lost");
+  }
+  if (options.work.empty()) return input_error("--work: the name is empty");
+  fuzz::CampaignSettings settings{.pmus = options.pmus,
+                                  .runs_scenarios = !options.no_seeds,
+                                  .is_guided = !options.no_feedback,
+                                  .seed = seed_from(options.seed),
+                                  .jobs = options.jobs.value_or(1)};
+  if (settings.jobs == 0 || settings.jobs > kMostJobs)
+    return input_error("--jobs: give a number from 1 to {}", kMostJobs);
+  if (settings.jobs > 1 && !is_guest)
+    return input_error("--jobs needs guests, since jobs on one kernel would disturb each other");
+  if (!options.duration.empty()) settings.duration = TRY(parse_duration("--for", options.duration));
+  settings.known =
+      TRY(load_known(options.known.value_or(lab::data_directory() / "corpus/known.json")));
+  for (const Path& file : list_files_below(lab::data_directory() / "corpus/seeds")) {
+    if (!options.no_seeds && file.extension() == kProgramSuffix)
+      settings.seeds.push_back(TRY(load_program(file)));
+  }
+  return settings;
+}
+
+Status aim(fuzz::CampaignSettings& settings, const TargetPlan& plan) {
+  settings.target_label = plan.label;
+  settings.variants = plan.boots();
+  settings.targets_this_machine = plan.label == "host";
+  settings.lab = plan.lab;
+  if (!plan.guests.empty())
+    settings.kernel_digest =
+        std::to_string(digest(as_bytes(TRY(read_file(plan.guests[0].kernel)))));
+  settings.start_target = [plan](size_t variant, uint64_t seed) {
+    TargetPlan reseeded = plan;
+    for (Guest& guest : reseeded.guests) guest.seed = seed;
+    return reseeded.start(variant);
+  };
+  return {};
+}
+
+Result<int> run_fuzz(const FuzzOptions& options) {
+  fuzz::CampaignSettings settings = TRY(settings_from(options));
+  // The result may go into a work directory that is yet to be made.
+  if (Path(options.json).parent_path() / "" != Path(options.work) / "")
+    TRY(check_output("--json", options.json));
+  // A directory's faults show before minutes of building, and a bad target leaves no directory.
+  std::optional<fuzz::Archive> archive;
+  if (path_exists(options.work)) archive.emplace(TRY(fuzz::Archive::claim(options.work)));
+  TRY(aim(settings, TRY(TargetPlan::make(options.target, settings.seed))));
+  if (!archive) archive.emplace(TRY(fuzz::Archive::claim(options.work)));
+
+  const uint64_t programs_before = archive->campaign.total().programs;
+  if (programs_before != 0) {
+    logging::info("resuming after {} programs, with {} in the corpus", programs_before,
+                  archive->corpus().size());
+  }
+  const Status status = fuzz::run_campaign(settings, *archive);
+  const bool ran = archive->campaign.total().programs != programs_before;
+  for (const CampaignFinding& finding : archive->unsaved_findings())
+    TRY(print("This finding could not be saved:\n" + to_stored(finding)));
+  if (status || ran) TRY(show(archive->campaign, false, options.json));
+  if (!status) return status.error();
+  return static_cast<int>(ran ? archive->campaign.exit_status() : kNothingRan);
+}
+
+Result<Campaign> load_for_view(const fuzz::WorkDirectory& directory, const ViewOptions& options) {
+  TRY(check_output("--json", options.json));
+  Campaign campaign = TRY(directory.load_campaign());
+  if (options.known) {
+    const std::vector<KnownFinding> known = TRY(load_known(*options.known));
+    for (CampaignFinding& finding : campaign.findings) finding.look_up(known);
+  }
+  return campaign;
+}
+
+Result<int> run_status(const ViewOptions& options) {
+  const auto directory = TRY(fuzz::WorkDirectory::open(options.work));
+  const Campaign campaign = TRY(load_for_view(directory, options));
+  TRY(show(campaign, directory.is_claimed_by_another(), options.json));
+  return static_cast<int>(campaign.new_findings() != 0 ? kNewFinding : kClean);
+}
+
+Result<int> run_report(const ViewOptions& options) {
+  TRY(check_output("--out", options.out));
+  const auto directory = TRY(fuzz::WorkDirectory::open(options.work));
+  const Campaign campaign = TRY(load_for_view(directory, options));
+  const Path page = options.out.empty() ? directory.path() / "report.html" : Path(options.out);
+  TRY(write_file(page, to_html(campaign)));
+  if (!options.json.empty())
+    TRY(write_file(options.json, to_json(campaign, directory.is_claimed_by_another())));
+  TRY(print(page.string() + "\n"));
+  return kClean;
+}
+
+Result<int> run_merge(const MergeOptions& options) {
+  TRY(check_output("--json", options.json));
+  std::vector<fuzz::WorkDirectory> sources;
+  for (const std::string& path : options.sources) {
+    sources.push_back(TRY(fuzz::WorkDirectory::open(path)));
+    TRY(sources.back().load_campaign());
+  }
+  fuzz::Archive archive = TRY(fuzz::Archive::claim(options.out));
+  TRY(fuzz::merge(archive, sources));
+  TRY(show(archive.campaign, false, options.json));
+  return kClean;
+}
+
+Result<int> run_bench(const BenchOptions& options) {
+  TRY(check_output("--json", options.json));
+  const Seconds duration = TRY(parse_duration("--for", options.duration));
+  const uint64_t seed = seed_from(options.seed);
+  const TargetPlan plan = TRY(TargetPlan::make(options.target, seed));
+  Examiner examiner(TRY(plan.start(0)));
+  if (examiner.machine().open_errno != 0) {
+    logging::info("nothing can run here; 'pmucheck doctor' says why");
+    return kNothingRan;
+  }
+  Speeds speeds = TRY(fuzz::measure_speeds(examiner, duration, seed));
+  speeds.target = plan.label;
+  TRY(print(to_summary(speeds)));
+  if (!options.json.empty()) TRY(write_file(options.json, to_json(speeds)));
+  return kClean;
+}
+
+Option known_option(std::optional<std::string>& path) {
+  return {"--known", "FILE", "Replace the list of known findings; /dev/null leaves none", &path};
+}
+
+Option seed_option(std::optional<uint64_t>& seed) {
+  return {"--seed", "N", "Where the search's choices start from", &seed};
+}
+
+Options fuzz_options(FuzzOptions& options) {
+  return Options{{"--work", "DIR", "The campaign's directory; the same command resumes",
+                  &options.work, true},
+                 {"--for", "TIME", "Stop after this long, as in 5m or 2d (at Ctrl-C)",
+                  &options.duration},
+                 {"--jobs", "N", "How many guests to run at once (1)", &options.jobs},
+                 {"--pmu", "PMU", "Aim at these PMUs only", &options.pmus},
+                 {"--no-seeds", "", "Leave out corpus/seeds and the scenarios", &options.no_seeds},
+                 {"--no-feedback", "", "Search blindly, to measure what guidance gains",
+                  &options.no_feedback},
+                 seed_option(options.seed),
+                 known_option(options.known),
+                 json_option(options.json)} +
+         target_options(options.target);
+}
+
+Options status_options(ViewOptions& options) {
+  return {{"DIR", "", "A campaign's directory", &options.work, true},
+          known_option(options.known),
+          json_option(options.json)};
+}
+
+Options report_options(ViewOptions& options) {
+  return status_options(options) +
+         Options{{"--out", "FILE", "Where to write the page (DIR/report.html)", &options.out}};
+}
+
+Options merge_options(MergeOptions& options) {
+  return {{"OUT", "", "A new directory, or a campaign to add to", &options.out, true},
+          {"DIR", "", "Campaigns, which are only read", &options.sources, true},
+          json_option(options.json)};
+}
+
+Options bench_options(BenchOptions& options) {
+  return Options{{"--for", "TIME", "How long to measure in all", &options.duration},
+                 seed_option(options.seed),
+                 json_option(options.json)} +
+         target_options(options.target);
+}
+
+}  // namespace
 
 std::vector<CommandSpec> campaign_commands() {
-  return {};
+  return {make_command("fuzz", "Search for findings, guided by kernel coverage", run_fuzz,
+                       fuzz_options),
+          make_command("status", "Show where a campaign stands", run_status, status_options),
+          make_command("report", "Write a campaign's results as one HTML page", run_report,
+                       report_options),
+          make_command("merge", "Join campaigns, keeping only what adds coverage", run_merge,
+                       merge_options),
+          make_command("bench", "Measure programs a second: bare, judged and fuzzed", run_bench,
+                       bench_options)};
 }
 
 }  // namespace pmucheck::cli

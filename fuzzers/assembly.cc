@@ -1,0 +1,77 @@
+#include "fuzzers/assembly.h"
+
+#include "program/resolve.h"
+#include "program/syntax.h"
+
+namespace pmucheck::fuzz {
+namespace {
+
+// An emulated CPU needs about this long for one sample.
+constexpr uint64_t kShortestPeriod = 100'000;
+constexpr uint64_t kHighestFrequency = 4'000;
+
+bool floods(const EventState& event, uint64_t value, const Machine& machine) {
+  if (value == 0 || (!event.is_clock() && !event.is_core())) return false;
+  if (!event.attr.freq) return value < kShortestPeriod;
+  return value > kHighestFrequency && value <= machine.max_sample_rate;
+}
+
+bool floods(const Step& step, const State& state) {
+  if (step.op == Op::kOpen)
+    return floods(state.describe(step), step.attr.sample_period, *state.machine);
+  const int index = state.find(step.name);
+  if (step.op != Op::kPeriod || index == kNone) return false;
+  // The kernel turns a clock's frequency into a period when it opens the event.
+  EventState event = state.events[index];
+  if (event.is_clock()) event.attr.freq = 0;
+  return floods(event, step.value.value_or(0), *state.machine);
+}
+
+bool can_run(const Step& step, const Machine& machine) {
+  if (step.needs_model && !machine.models_take_requests) return false;
+  if (step.on && !machine.is_usable(*step.on)) return false;
+  if (step.op == Op::kSpawn && step.cpu && !machine.is_usable(*step.cpu)) return false;
+  if ((step.op == Op::kOffline || step.op == Op::kOnline) &&
+      !machine.can_unplug(step.cpu.value_or(0)))
+    return false;
+  if ((step.cgroup || step.target == kCgroup) && !machine.has_cgroup) return false;
+  return step.op != Op::kOpen || resolve_event(step, machine);
+}
+
+}  // namespace
+
+void Graft::add(Step step) {
+  if (draft_.program.steps.size() >= kMostFuzzedSteps || !can_run(step, draft_.machine())) return;
+  for (const OptionSyntax& option : option_table()) {
+    if (option.refers == Refers::kNothing || !option.is_set(step)) continue;
+    std::string& name = step.*std::get<std::string Step::*>(option.member);
+    if (const auto ours = names_.find(name); ours != names_.end()) {
+      name = ours->second;
+    } else if (draft_.program.definition_of(name) != nullptr) {
+      name.clear();  // The same name, but not the same thing.
+    }
+  }
+  const std::string theirs = step.name;
+  const Subject subject = syntax_of(step.op).subject;
+  const bool defines = subject == Subject::kNewEvent || subject == Subject::kNewActor;
+  if (defines) {
+    step.name =
+        subject == Subject::kNewEvent ? draft_.fresh_event_name() : draft_.fresh_actor_name();
+  } else if (!theirs.empty()) {
+    const auto ours = names_.find(theirs);
+    if (ours == names_.end()) return;
+    step.name = ours->second;
+  }
+  if (floods(step, draft_.state)) return;
+  const size_t before = draft_.program.steps.size();
+  draft_.add(step);
+  if (defines && draft_.program.steps.size() > before) bind(theirs, step.name);
+}
+
+Program fit(const Program& program, const Machine& machine) {
+  Draft draft(machine);
+  Graft(draft).add(program.steps);
+  return std::move(draft.program);
+}
+
+}  // namespace pmucheck::fuzz

@@ -1,0 +1,99 @@
+#include "fuzzers/bench.h"
+
+#include "base/log.h"
+#include "fuzzers/search.h"
+#include "program/text.h"
+#include "properties/generators/generator.h"
+
+namespace pmucheck::fuzz {
+namespace {
+
+// What agent/bare_loop.cc does.
+constexpr std::string_view kReference = R"(pmucheck-program 1
+open a task-clock:u disabled sample_period=1000000
+map a pages=8
+ioctl a reset
+ioctl a enable
+ioctl a disable
+read a
+unmap a
+close a
+)";
+
+constexpr int kRounds = 4;
+
+struct Stopwatch {
+  // Calls `run`, which gives how many programs it ran, until `duration` has passed.
+  Status time(Seconds duration, const std::function<Result<uint64_t>()>& run) {
+    const Clock::time_point started = Clock::now();
+    do {
+      programs += TRY(run());
+    } while (Clock::now() - started < duration);
+    seconds += Clock::now() - started;
+    return {};
+  }
+
+  double rate() const { return static_cast<double>(programs) / seconds.count(); }
+
+  uint64_t programs = 0;
+  Seconds seconds{};
+};
+
+}  // namespace
+
+Result<Speeds> measure_speeds(Examiner& examiner, Seconds duration, uint64_t seed) {
+  const Machine& machine = examiner.machine();
+  const Program reference = TRY(parse_program(kReference, "the reference program"));
+  std::optional<Search> search;
+  if (machine.tier == Tier::kDisruptive)
+    search.emplace(TRY(Search::start(examiner, {covered_pmus(machine), seed})));
+
+  // By the agent's clock, so that the way there and back does not count.
+  Stopwatch bare;
+  const auto run_bare = [&]() -> Result<uint64_t> {
+    constexpr uint64_t kLoops = 200;
+    const uint64_t taken = TRY(examiner.target().run({.bare_loops = kLoops})).extras.bare_loop_ns;
+    if (taken == 0)
+      return tool_error("the reference program failed; 'pmucheck doctor' may say why");
+    bare.programs += kLoops;
+    bare.seconds += std::chrono::nanoseconds(taken);
+    return kLoops;
+  };
+  const auto run_judged = [&]() -> Result<uint64_t> {
+    if (examiner.is_audit_due()) TRY(examiner.audit());
+    const Examined examined = TRY(examiner.examine(reference, Depth::kQuick));
+    if (examined.transcript.ending != Ending::kFinished)
+      return tool_error("the reference program did not finish: {}", examined.transcript.reason);
+    return uint64_t{1};
+  };
+  uint64_t steps = 0;
+  const auto run_fuzzed = [&]() -> Result<uint64_t> {
+    TRY(search->audit());
+    const Trial trial = TRY(search->advance());
+    if (trial.examined.transcript.ending == Ending::kRefused) return uint64_t{0};
+    steps += trial.program.steps.size();
+    return uint64_t{1};
+  };
+
+  // A fifth of the time warms the emulator and the corpus, and as much goes to each fixed loop.
+  Stopwatch judged;
+  Stopwatch fuzzed;
+  TRY(run_bare());
+  if (search) TRY(Stopwatch().time(duration / 5, run_fuzzed));
+  bare = {};
+  steps = 0;
+  for (int round = 1; round <= kRounds; ++round) {
+    logging::progress(fmt::format("round {} of {}", round, kRounds));
+    TRY(Stopwatch().time(duration / 5 / kRounds, run_bare));
+    TRY(judged.time(duration / 5 / kRounds, run_judged));
+    if (search) TRY(fuzzed.time(duration * 2 / 5 / kRounds, run_fuzzed));
+  }
+  Speeds speeds{.kernel = machine.kernel, .bare_per_s = bare.rate(), .judged_per_s = judged.rate()};
+  if (!search) return speeds;
+  speeds.guidance = search->guidance();
+  speeds.fuzz_per_s = fuzzed.rate();
+  speeds.fuzz_mean_steps = static_cast<double>(steps) / std::max<double>(fuzzed.programs, 1);
+  return speeds;
+}
+
+}  // namespace pmucheck::fuzz

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "examine/examiner.h"
+#include "report/campaign.h"
+
+namespace pmucheck::fuzz {
+
+// The reference program as plain system calls, the same through the whole judged path, and then
+// fuzzing where the target's tier allows it. They take turns, so that all meet the same load.
+Result<Speeds> measure_speeds(Examiner& examiner, Seconds duration, uint64_t seed);
+
+}  // namespace pmucheck::fuzz

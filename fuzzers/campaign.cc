@@ -1,0 +1,298 @@
+#include "fuzzers/campaign.h"
+
+#include <poll.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "examine/interrupt.h"
+#include "fuzzers/in_flight.h"
+#include "report/campaign_render.h"
+
+namespace pmucheck::fuzz {
+namespace {
+
+// Short at first, when jobs and variants have much to learn from each other.
+constexpr Seconds kShortestShift(60);
+constexpr Seconds kLongestShift(300);
+// How long a job may go on shrinking after the end, and then how long it may take to stop.
+constexpr Seconds kTimeToShrink(60);
+constexpr Seconds kTimeToStop(20);
+constexpr Seconds kLongestPause(30);
+constexpr Seconds kSaveInterval(2);
+
+struct Job {
+  Path in_flight;
+  std::optional<Child> child;
+  Clock::time_point next_start;
+  Seconds pause{};
+  uint64_t programs = 0;  // In this shift.
+  std::string activity;
+};
+
+class Supervisor {
+ public:
+  Supervisor(const CampaignSettings& settings, Archive& archive)
+      : settings_(settings),
+        archive_(archive),
+        campaign_(archive.campaign),
+        effort_(campaign_.efforts[archive.directory().place_name(campaign_)]),
+        jobs_(settings.jobs),
+        end_(settings.duration ? after(*settings.duration) : Clock::time_point::max()),
+        programs_at_start_(campaign_.total().programs) {
+    for (size_t index = 0; index < jobs_.size(); ++index)
+      jobs_[index].in_flight = archive.directory().in_flight_directory() / std::to_string(index);
+  }
+
+  Status run() {
+    archive_.look_up_findings(settings_.known);
+    for (const Path& file : list_directory(archive_.directory().in_flight_directory()))
+      account_for_crash_of_this_machine(file);
+    if (campaign_.history.empty()) campaign_.mark({});
+    while (!is_over() || std::ranges::any_of(jobs_, &Supervisor::is_working)) {
+      for (Job& job : jobs_) {
+        if (!job.child && !is_over() && Clock::now() >= job.next_start) start_shift(job);
+      }
+      listen();
+      wind_down();
+      keep_records();
+    }
+    mark_progress();
+    logging::end_progress();
+    TRY(archive_.save_all());
+    return outcome_;
+  }
+
+ private:
+  static bool is_working(const Job& job) { return job.child.has_value(); }
+  bool is_over() const { return gave_up_ || was_interrupted() || Clock::now() >= end_; }
+
+  void account_for_crash_of_this_machine(const Path& file) {
+    const auto remains = InFlight::collect(file);
+    if (!remains || !remains->machine_went_down) return;
+    CampaignFinding finding{.signature = "kernel.alive:machine-went-down:kernel",
+                            .rule = "kernel.alive",
+                            .pmu = "kernel",
+                            .expected = "the machine outlives the program",
+                            .observed = "it has booted again since the program began",
+                            .kernel = campaign_.kernel,
+                            .backing = "hardware",
+                            .program = remains->program};
+    finding.look_up(settings_.known);
+    ++effort_.sightings[finding.signature];
+    keep({finding});
+    keep_lost_program(remains->program, "this machine went down");
+  }
+
+  Seconds shift_length() const {
+    const Seconds usual =
+        std::clamp(Seconds(Clock::now() - started_) / 10, kShortestShift, kLongestShift);
+    const size_t rounds = (settings_.variants + jobs_.size() - 1) / jobs_.size();
+    return settings_.duration ? std::min(usual, *settings_.duration / rounds) : usual;
+  }
+
+  void start_shift(Job& job) {
+    // A resumed campaign must not repeat itself, even with the same seed.
+    const uint64_t ingredients[] = {settings_.seed, programs_at_start_, shifts_};
+    Shift shift{.variant = (programs_at_start_ + shifts_) % settings_.variants,
+                .seed = digest({reinterpret_cast<const uint8_t*>(ingredients), sizeof ingredients}),
+                .end = after(shift_length()),
+                .runs_seeds = shifts_ < settings_.variants,
+                .in_flight = job.in_flight};
+    if (after(shift_length() * 1.25) > end_) shift.end = end_;
+    ++shifts_;
+    job.programs = 0;
+    auto child = Child::start(
+        [&](const Channel& channel) { work_shift(settings_, shift, archive_, channel); });
+    if (!child) return end_shift(job, {.failure = child.error().message});
+    job.child.emplace(std::move(*child));
+  }
+
+  void listen() {
+    constexpr int kWaitMs = 100;
+    std::vector<pollfd> waits;
+    waits.reserve(jobs_.size());
+    for (const Job& job : jobs_)
+      waits.push_back({job.child ? job.child->channel().descriptor() : -1, POLLIN});
+    if (poll(waits.data(), waits.size(), kWaitMs) <= 0) return;
+    for (size_t index = 0; index < jobs_.size(); ++index) {
+      if (waits[index].revents != 0) hear(jobs_[index]);
+    }
+  }
+
+  void hear(Job& job) {
+    std::optional<News> news = job.child->channel().receive<News>();
+    if (!news) {
+      const std::string failure = "a job ended with " + job.child->stop();
+      if (!is_over()) outcome_ = tool_error("{}; the campaign went on without it", failure);
+      return end_shift(job, {.failure = failure});
+    }
+    if (news->greeting) meet(*news->greeting);
+    if (!news->guidance.empty()) note_guidance(news->guidance);
+    for (News::Found& found : news->findings) keep(std::move(found));
+    std::erase_if(news->effort.sightings, [this](const auto& sighting) {
+      return campaign_.find(sighting.first) == nullptr;
+    });
+    effort_.add(news->effort);
+    job.programs += news->effort.programs;
+    job.activity = news->activity;
+    for (auto& [name, entry] : news->entries) {
+      if (reached_.add(entry.features) || archive_.corpus().contains(name))
+        archive_.keep(name, std::move(entry));
+    }
+    if (archive_.corpus().size() > kMostEntries) archive_.distil_corpus(kMostEntries * 3 / 4);
+    for (const SourceCoverage& source : news->coverage) campaign_.cover(source);
+    if (news->is_last) end_shift(job, *news);
+  }
+
+  void meet(const News::Greeting& greeting) {
+    campaign_.seed = settings_.seed;
+    campaign_.target = settings_.target_label;
+    campaign_.kernel = greeting.kernel;
+    campaign_.architecture = greeting.architecture;
+    for (const auto& [name, backing] : greeting.backing) campaign_.backing[name] = backing;
+    if (std::exchange(build_, greeting.build) == greeting.build) return;
+    reached_ = {};
+    for (const auto& [name, entry] : archive_.corpus()) {
+      if (entry.build == build_) reached_.add(entry.features);
+    }
+  }
+
+  void note_guidance(const std::string& guidance) {
+    campaign_.guidance = guidance;
+    if (guidance == "states" && !std::exchange(has_mentioned_kcov_, true))
+      logging::info("the search is guided by {}", explain_guidance(guidance));
+  }
+
+  void keep(News::Found found) {
+    const CampaignFinding finding = found.finding;
+    if (archive_.keep(std::move(found.finding), std::move(found.programs_before)) &&
+        !finding.known) {
+      logging::info("NEW finding {}, in {}", printable(finding.signature),
+                    archive_.directory().directory_of(finding).string());
+    }
+  }
+
+  void keep_lost_program(const std::string& program, const std::string& cause) {
+    const auto file = archive_.directory().save_lost(program);
+    logging::info("{}; the program in flight was{}", cause,
+                  file ? " " + file->string() : ":\n" + program);
+  }
+
+  void end_shift(Job& job, const News& last) {
+    job.child.reset();
+    job.activity.clear();
+    const auto remains = InFlight::collect(job.in_flight);
+    if (last.failure.empty()) {
+      idle_shifts_ = job.programs == 0 ? idle_shifts_ + 1 : 0;
+      job.pause = {};
+      if (is_over() || idle_shifts_ < settings_.variants) return;
+      logging::info("nothing can run here; 'pmucheck doctor' says why");
+      gave_up_ = true;
+    } else if (last.blames_input || build_.empty()) {
+      if (!was_interrupted())
+        outcome_ =
+            Error{last.blames_input ? Error::Blame::kInput : Error::Blame::kTool, last.failure};
+      gave_up_ = true;
+    } else {
+      job.pause =
+          job.programs != 0 ? Seconds(1) : std::clamp(job.pause * 2, Seconds(1), kLongestPause);
+      job.next_start = after(job.pause);
+      job.activity = "waiting for the target";
+      remains ? keep_lost_program(remains->program, last.failure)
+              : logging::info("{}", last.failure);
+    }
+  }
+
+  void wind_down() {
+    const bool is_late = Clock::now() > end_ && Clock::now() - end_ > kTimeToShrink;
+    if (!stop_by_ && (gave_up_ || was_interrupted() || is_late)) {
+      stop_by_ = after(kTimeToStop);
+      for (const Job& job : jobs_) {
+        if (job.child) job.child->interrupt();
+      }
+    }
+    for (Job& job : jobs_) {
+      if (job.child && stop_by_ && Clock::now() > *stop_by_)
+        end_shift(job, {.failure = "a job did not stop in time"});
+    }
+  }
+
+  void keep_records() {
+    const bool is_due = Clock::now() - last_marked_ >= kSaveInterval;
+    if (is_due) mark_progress();
+    if (is_due || can_save_) {
+      const Status saved = is_due ? archive_.save_all() : archive_.save_news();
+      if (std::exchange(can_save_, static_cast<bool>(saved)) != static_cast<bool>(saved)) {
+        logging::info("{}",
+                      saved ? "all is saved again"
+                            : saved.error().message + "; results stay in memory until it can be");
+      }
+    }
+    show_progress();
+  }
+
+  void mark_progress() {
+    const Seconds passed = Clock::now() - std::exchange(last_marked_, Clock::now());
+    effort_.seconds += passed.count();
+    const Effort total = campaign_.total();
+    const uint64_t programs = total.programs - programs_at_start_;
+    rate_ =
+        static_cast<double>(programs - std::exchange(programs_marked_, programs)) / passed.count();
+    const Reach before = campaign_.reach();
+    campaign_.mark({total.seconds, archive_.corpus().size(),
+                    build_.empty() ? before.edges : reached_.edges(),
+                    build_.empty() ? before.states : reached_.states(), campaign_.covered_lines()});
+  }
+
+  void show_progress() {
+    constexpr Seconds kInterval(0.1);
+    if (Clock::now() - last_shown_ < kInterval) return;
+    last_shown_ = Clock::now();
+    // A job that shrinks shows its own progress.
+    if (jobs_.size() == 1 && jobs_[0].child && !jobs_[0].activity.empty()) return;
+    const bool is_waiting = std::ranges::none_of(jobs_, &Supervisor::is_working);
+    logging::progress(is_waiting && !jobs_[0].activity.empty() ? jobs_[0].activity
+                                                               : to_status_line(campaign_, rate_));
+  }
+
+  const CampaignSettings& settings_;
+  Archive& archive_;
+  Campaign& campaign_;
+  Effort& effort_;  // This directory's own.
+  std::vector<Job> jobs_;
+  const Clock::time_point started_ = Clock::now();
+  const Clock::time_point end_;
+  const uint64_t programs_at_start_;
+  std::optional<Clock::time_point> stop_by_;
+  uint64_t shifts_ = 0;
+  size_t idle_shifts_ = 0;
+  bool gave_up_ = false;
+  Status outcome_;
+
+  std::string build_;  // Empty until a target has answered.
+  FeatureSet reached_;
+  bool has_mentioned_kcov_ = false;
+  bool can_save_ = true;
+  Clock::time_point last_marked_ = Clock::now();
+  Clock::time_point last_shown_ = Clock::now();
+  uint64_t programs_marked_ = 0;
+  double rate_ = 0;
+};
+
+}  // namespace
+
+Status run_campaign(const CampaignSettings& settings, Archive& archive) {
+  const InterruptGuard guard;
+  // Service managers stop a process so, and a limit on file size is one more kind of full disk.
+  const auto on_terminate = std::signal(SIGTERM, [](int /*signal*/) { std::raise(SIGINT); });
+  const auto on_large_file = std::signal(SIGXFSZ, SIG_IGN);
+  Status status = Supervisor(settings, archive).run();
+  std::signal(SIGTERM, on_terminate);
+  std::signal(SIGXFSZ, on_large_file);
+  return status;
+}
+
+}  // namespace pmucheck::fuzz

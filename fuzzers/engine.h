@@ -1,0 +1,36 @@
+#pragma once
+
+#include "fuzzers/child.h"
+#include "fuzzers/features.h"
+
+namespace pmucheck::fuzz {
+
+// A program's text, and what it reached.
+struct Specimen {
+  std::string text;
+  Features features;
+
+  PMUCHECK_FIELDS(text, features)
+};
+
+// libFuzzer, which chooses what to mutate next. Its driver never returns, so it lives in a child
+// and is asked for one program at a time.
+class Engine {
+ public:
+  static Result<Engine> start(const Machine& machine, const std::vector<const Pmu*>& subjects,
+                              uint64_t seed);
+
+  // Each call is followed by one of report().
+  Result<Program> propose();
+  void report(Features reached);
+  // Offers a program that came from elsewhere as one to build on.
+  void adopt(Specimen specimen) { adopted_.push_back(std::move(specimen)); }
+
+ private:
+  explicit Engine(Child child) : child_(std::move(child)) {}
+
+  Child child_;
+  std::vector<Specimen> adopted_;
+};
+
+}  // namespace pmucheck::fuzz

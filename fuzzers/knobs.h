@@ -1,0 +1,23 @@
+#pragma once
+
+#include <functional>
+
+#include "machine/machine.h"
+#include "program/program.h"
+
+namespace pmucheck::fuzz {
+
+// A number or flag of a step that mutation may change.
+struct Knob {
+  std::string_view name;
+  uint64_t value = 0;
+  uint64_t largest = 0;   // Less than the syntax allows, where more would only cost time or memory.
+  size_t named_bits = 0;  // Not 0 for a mask.
+  std::function<void(Step&, uint64_t)> set;
+  bool is_choice = false;  // Of exactly one bit.
+};
+
+// From the tables of options and attr fields, and from the formats of the step's PMU.
+std::vector<Knob> knobs_of(const Step& step, const Machine& machine);
+
+}  // namespace pmucheck::fuzz

@@ -1,0 +1,272 @@
+#include "fuzzers/mutator.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "fuzzers/assembly.h"
+#include "program/resolve.h"
+#include "program/syntax.h"
+#include "properties/generators/generator.h"
+#include "properties/generators/opens.h"
+
+namespace pmucheck::fuzz {
+namespace {
+
+// A shorter program spends most of its time on the way to the target and back.
+constexpr size_t kFewestSteps = 8;
+// Past this, a mutation is more and more likely to be a removal.
+constexpr size_t kAmpleSteps = 16;
+constexpr int kMostAttempts = 20;
+
+std::span<const Step> steps_before(const Program& program, size_t place) {
+  return std::span(program.steps).first(place);
+}
+
+std::span<const Step> steps_from(const Program& program, size_t place) {
+  return std::span(program.steps).subspan(place);
+}
+
+auto iterator_at(Program& program, size_t place) {
+  return program.steps.begin() + static_cast<ptrdiff_t>(place);
+}
+
+std::vector<size_t> places_of(const Program& program, Op op) {
+  std::vector<size_t> places;
+  for (size_t place = 0; place < program.steps.size(); ++place) {
+    if (program.steps[place].op == op) places.push_back(place);
+  }
+  return places;
+}
+
+const Pmu* pmu_of(const Step& open, const Machine& machine) {
+  const auto event = resolve_event(open, machine);
+  return event ? event->pmu : nullptr;
+}
+
+}  // namespace
+
+Mutator::Mutator(const Machine& machine, const std::vector<const Pmu*>& subjects, uint64_t seed)
+    : machine_(machine), dice_(seed) {
+  const auto weight = [](const Pmu* pmu) {
+    return pmu->is_trace() || pmu->kind == "software" ? 3 : 1;
+  };
+  for (const Pmu* pmu : subjects) subjects_.insert(subjects_.end(), weight(pmu), pmu);
+  for (const Pmu* pmu : covered_pmus(machine))
+    others_.insert(others_.end(), pmu->kind == "software" ? 3 : 1, pmu);
+}
+
+Program Mutator::invent() {
+  const Cast cast{dice_.pick(subjects_), others_};
+  const size_t length = dice_.between(kFewestSteps, kAmpleSteps);
+  Draft draft(machine_);
+  for (int move = 0; move < kMostAttempts && draft.program.steps.size() < length; ++move)
+    make_a_move(draft, cast, dice_);
+  return fit(draft.program, machine_);
+}
+
+Program Mutator::mutate(const Program& program) {
+  using Mutation = Program (Mutator::*)(const Program&);
+  static constexpr Mutation kMutations[] = {
+      &Mutator::extend,      &Mutator::insert_move,      &Mutator::insert_move,
+      &Mutator::insert_move, &Mutator::insert_operation, &Mutator::remove,
+      &Mutator::repeat,      &Mutator::reorder,          &Mutator::reopen,
+      &Mutator::redirect,    &Mutator::turn_knobs,       &Mutator::turn_knobs,
+      &Mutator::turn_knobs,  &Mutator::turn_knobs};
+  Program changed = program;
+  for (int attempt = 0; attempt < kMostAttempts; ++attempt) {
+    if (places_of(changed, Op::kOpen).empty()) return invent();
+    const size_t length = changed.steps.size();
+    if (length < kFewestSteps) {
+      changed = insert_move(changed);
+    } else if (length > kAmpleSteps + dice_.below(kMostFuzzedSteps - kAmpleSteps)) {
+      changed = remove(changed);
+      if (dice_.chance(50)) continue;
+    } else {
+      changed = (this->*dice_.pick(kMutations))(changed);
+    }
+    if (changed != program && changed.steps.size() >= kFewestSteps) return changed;
+  }
+  return invent();
+}
+
+Program Mutator::cross(const Program& program, const Program& donor) {
+  if (program.steps.empty() || donor.steps.empty()) return mutate(program);
+  const size_t place = 1 + some_step(program);
+  Draft draft(machine_);
+  Graft ours(draft);
+  ours.add(steps_before(program, place));
+
+  // The donor's steps either bring their own events, or act on ours.
+  Graft theirs(draft);
+  const size_t start = dice_.chance(50) ? 0 : some_step(donor);
+  for (const Step& step : steps_before(donor, start)) {
+    if (step.op == Op::kOpen || step.op == Op::kSpawn)
+      theirs.bind(step.name, some_name(draft.program, draft.program.steps.size(), step.op));
+  }
+  const std::span<const Step> gift = steps_from(donor, start);
+  theirs.add(gift.first(dice_.between(1, std::min(gift.size(), kAmpleSteps))));
+
+  if (dice_.chance(70)) ours.add(steps_from(program, place));
+  const bool is_fit = draft.program != program && draft.program.steps.size() >= kFewestSteps;
+  return is_fit ? draft.program : mutate(program);
+}
+
+Program Mutator::extend(const Program& program) {
+  return insert_move_at(program, program.steps.size());
+}
+
+Program Mutator::insert_move(const Program& program) {
+  return insert_move_at(program, 1 + some_step(program));
+}
+
+Program Mutator::insert_move_at(const Program& program, size_t place) {
+  Draft draft(machine_);
+  Graft graft(draft);
+  graft.add(steps_before(program, place));
+  make_a_move(draft, cast_for(program), dice_);
+  graft.add(steps_from(program, place));
+  return fit(draft.program, machine_);
+}
+
+// Any operation, whether or not a move would make it here.
+Program Mutator::insert_operation(const Program& program) {
+  const OpSyntax syntax = dice_.pick(op_table());
+  if (syntax.subject == Subject::kNewEvent) return insert_move(program);
+  const size_t place = 1 + some_step(program);
+  Step step{.op = syntax.op};
+  if (syntax.subject == Subject::kNewActor) {
+    step.name = "new";
+  } else if (syntax.subject != Subject::kNone) {
+    step.name =
+        some_name(program, place, syntax.subject == Subject::kEvent ? Op::kOpen : Op::kSpawn);
+  }
+  for (const Knob& knob : knobs_of(step, machine_)) {
+    const auto requires_it = [&](const OptionSyntax& option) {
+      return option.required && option.fits(step.op) && option.name == knob.name;
+    };
+    if (std::ranges::any_of(option_table(), requires_it)) knob.set(step, new_value(knob));
+  }
+  Program changed = program;
+  changed.steps.insert(iterator_at(changed, place), step);
+  return fit(changed, machine_);
+}
+
+Program Mutator::remove(const Program& program) {
+  Program changed = program;
+  const size_t from = some_step(program);
+  const size_t count = std::min<size_t>(dice_.between(1, 4), program.steps.size() - from);
+  changed.steps.erase(iterator_at(changed, from), iterator_at(changed, from + count));
+  return fit(changed, machine_);
+}
+
+Program Mutator::repeat(const Program& program) {
+  const size_t from = some_step(program);
+  const std::span<const Step> run =
+      steps_from(program, from)
+          .first(std::min<size_t>(dice_.between(1, 4), program.steps.size() - from));
+  Program changed = program;
+  changed.steps.insert(iterator_at(changed, dice_.between(from, program.steps.size())), run.begin(),
+                       run.end());
+  return fit(changed, machine_);
+}
+
+Program Mutator::reorder(const Program& program) {
+  Program changed = program;
+  const size_t from = some_step(program);
+  changed.steps.erase(iterator_at(changed, from));
+  changed.steps.insert(iterator_at(changed, some_step(program)), program.steps[from]);
+  return fit(changed, machine_);
+}
+
+// The same steps, on another event.
+Program Mutator::reopen(const Program& program) {
+  const size_t place = dice_.pick(places_of(program, Op::kOpen));
+  const Step& old = program.steps[place];
+  Draft draft(machine_);
+  Graft graft(draft);
+  graft.add(steps_before(program, place));
+  const Pmu* pmu = pmu_of(old, machine_);
+  if (pmu == nullptr || dice_.chance(30))
+    pmu = dice_.pick(draft.state.events.empty() ? subjects_ : others_);
+  const Step fresh = valid_open(draft, *pmu, dice_);
+  Step open = old;
+  open.event = fresh.event;
+  if (pmu != pmu_of(old, machine_) || dice_.chance(50)) open.attr = fresh.attr;
+  graft.add(open);
+  graft.add(steps_from(program, place + 1));
+  return std::move(draft.program);
+}
+
+Program Mutator::turn_knobs(const Program& program) {
+  Program changed = program;
+  Step& step =
+      changed
+          .steps[dice_.chance(65) ? dice_.pick(places_of(program, Op::kOpen)) : some_step(program)];
+  do {
+    turn_a_knob(step);
+  } while (dice_.chance(30));
+  return fit(changed, machine_);
+}
+
+// Has a step act on, join or be made by something else.
+Program Mutator::redirect(const Program& program) {
+  Program changed = program;
+  const size_t place = some_step(program);
+  Step& step = changed.steps[place];
+  std::vector<std::pair<std::string*, Op>> references;
+  if (syntax_of(step.op).subject == Subject::kEvent) references.emplace_back(&step.name, Op::kOpen);
+  for (const OptionSyntax& option : option_table()) {
+    if (option.refers == Refers::kNothing || !option.fits(step.op)) continue;
+    references.emplace_back(&(step.*std::get<std::string Step::*>(option.member)),
+                            option.refers == Refers::kEvent ? Op::kOpen : Op::kSpawn);
+  }
+  if (references.empty()) return changed;
+  const auto [name, definer] = dice_.pick(references);
+  *name = some_name(program, place, definer);
+  return fit(changed, machine_);
+}
+
+void Mutator::turn_a_knob(Step& step) {
+  std::vector<Knob> knobs = knobs_of(step, machine_);
+  // A mask is many flags in one.
+  if (dice_.chance(25) && step.op == Op::kOpen)
+    std::erase_if(knobs, [](const Knob& knob) { return knob.named_bits == 0; });
+  if (knobs.empty()) return;
+  const Knob knob = dice_.pick(knobs);
+  const auto is_it = [&](const OptionSyntax& option) {
+    return option.name == knob.name && option.fits(step.op) && option.is_set(step);
+  };
+  const auto option = std::ranges::find_if(option_table(), is_it);
+  if (option != option_table().end() && !option->required && dice_.chance(30))
+    return option->clear(step);
+  knob.set(step, new_value(knob));
+}
+
+uint64_t Mutator::new_value(const Knob& knob) {
+  if (knob.largest <= 1) return knob.largest - std::min(knob.value, knob.largest);
+  if (knob.is_choice) return uint64_t{1} << dice_.below(knob.named_bits);
+  const uint64_t width = std::bit_width(knob.largest);
+  const bool is_mask = knob.named_bits != 0;
+  const uint64_t bit = uint64_t{1}
+                       << dice_.below(is_mask && !dice_.chance(3) ? knob.named_bits : width);
+  const uint64_t small_bit = uint64_t{1} << dice_.below(std::min<uint64_t>(width, 14));
+  const uint64_t value =
+      is_mask ? knob.value ^ bit
+              : dice_.one_of<uint64_t>({dice_.below(4), dice_.below(16), small_bit, small_bit,
+                                        small_bit - 1, knob.value + 1, knob.value - 1,
+                                        knob.value * 2, knob.value / 2, knob.value ^ bit});
+  return value <= knob.largest ? value : dice_.below(knob.largest + 1);
+}
+
+std::string Mutator::some_name(const Program& program, size_t before, Op definer) {
+  std::vector<size_t> places = places_of(program, definer);
+  std::erase_if(places, [before](size_t place) { return place >= before; });
+  return places.empty() ? "" : program.steps[dice_.pick(places)].name;
+}
+
+Cast Mutator::cast_for(const Program& program) {
+  const Pmu* first = pmu_of(program.steps[places_of(program, Op::kOpen).front()], machine_);
+  return {std::ranges::count(subjects_, first) != 0 ? first : dice_.pick(subjects_), others_};
+}
+
+}  // namespace pmucheck::fuzz

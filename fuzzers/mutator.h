@@ -1,0 +1,54 @@
+#pragma once
+
+#include <random>
+
+#include "fuzzers/knobs.h"
+#include "properties/generators/moves.h"
+
+namespace pmucheck::fuzz {
+
+class SeededDice : public Dice {
+ public:
+  explicit SeededDice(uint64_t seed) : source_(seed) {}
+  uint64_t below(uint64_t bound) override { return source_() % bound; }
+
+ private:
+  std::mt19937_64 source_;
+};
+
+// Changes programs through the generators' own moves and abstract state, so that what it makes is
+// valid, fits the machine, and mostly gets past the kernel's first checks.
+class Mutator {
+ public:
+  // New programs start with an event of one of `subjects`, which is not empty.
+  Mutator(const Machine& machine, const std::vector<const Pmu*>& subjects, uint64_t seed);
+
+  Program invent();
+  Program mutate(const Program& program);
+  Program cross(const Program& program, const Program& donor);
+
+ private:
+  Program extend(const Program& program);
+  Program insert_move(const Program& program);
+  Program insert_operation(const Program& program);
+  Program remove(const Program& program);
+  Program repeat(const Program& program);
+  Program reorder(const Program& program);
+  Program reopen(const Program& program);
+  Program turn_knobs(const Program& program);
+  Program redirect(const Program& program);
+
+  Program insert_move_at(const Program& program, size_t place);
+  void turn_a_knob(Step& step);
+  uint64_t new_value(const Knob& knob);
+  std::string some_name(const Program& program, size_t before, Op definer);
+  Cast cast_for(const Program& program);
+  size_t some_step(const Program& program) { return dice_.below(program.steps.size()); }
+
+  const Machine& machine_;
+  std::vector<const Pmu*> subjects_;  // Each as often as it should be picked.
+  std::vector<const Pmu*> others_;
+  SeededDice dice_;
+};
+
+}  // namespace pmucheck::fuzz

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <deque>
+
+#include "examine/examiner.h"
+#include "fuzzers/engine.h"
+#include "fuzzers/hints.h"
+
+namespace pmucheck::fuzz {
+
+using Clock = std::chrono::steady_clock;
+
+inline Clock::time_point after(Seconds duration) {
+  return Clock::now() + std::chrono::duration_cast<Clock::duration>(duration);
+}
+
+// One program, run and judged.
+struct Trial {
+  Program program;
+  Examined examined;
+  Features features;      // Empty unless it ran to its end and left the kernel sound.
+  bool is_novel = false;  // It reached something that no program before it did.
+};
+
+// The guided search on one target: libFuzzer proposes, the examiner runs and judges, and what was
+// reached goes back.
+class Search {
+ public:
+  struct Settings {
+    std::vector<const Pmu*> subjects;
+    uint64_t seed = 0;
+    bool is_guided = true;
+    // Called before each run, which the machine may not outlive.
+    std::function<void(const Program&)> announce;
+  };
+
+  static Result<Search> start(Examiner& examiner, Settings settings);
+
+  // For a program whose features are already known.
+  void build_on(Specimen specimen);
+  // Runs a program from outside, and builds on it if it is novel.
+  Result<Trial> attempt(Program program);
+  // Runs a program of the search's own choosing.
+  Result<Trial> advance();
+  // If one is due, or is asked for. Gives the program that leaked.
+  Result<std::optional<Trial>> audit(bool even_if_early = false);
+
+  // "kcov", "states" or "none". Known after the first run.
+  std::string guidance() const;
+
+ private:
+  Search(Examiner& examiner, Settings settings, Engine engine)
+      : examiner_(&examiner), settings_(std::move(settings)), engine_(std::move(engine)) {}
+
+  Result<Trial> run(Program program);
+  Result<Trial> run_proposal();
+  Result<Trial> run_for_comparisons();
+
+  Examiner* examiner_;
+  Settings settings_;
+  Engine engine_;
+  FeatureSet reached_;
+  Hints hints_;
+  std::deque<Program> uncompared_;
+  std::vector<Program> hinted_;
+  uint64_t turns_ = 0;
+  bool has_kcov_ = false;
+};
+
+// Whether a run left the kernel unfit for further programs.
+bool has_spoilt_kernel(const Examined& examined);
+
+}  // namespace pmucheck::fuzz

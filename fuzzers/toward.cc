@@ -1,0 +1,82 @@
+#include <algorithm>
+
+#include "examine/interrupt.h"
+#include "fuzzers/assembly.h"
+#include "fuzzers/fuzzers.h"
+#include "fuzzers/mutator.h"
+#include "fuzzers/search.h"
+#include "program/admission.h"
+#include "properties/generators/generator.h"
+
+namespace pmucheck {
+namespace {
+
+using fuzz::Trial;
+
+// The rest goes to the general search, which may find another way in.
+constexpr unsigned kPercentOnScorers = 70;
+
+// The programs that scored and added coverage, among those that scored.
+class Scorers {
+ public:
+  void consider(const Trial& trial, unsigned score) {
+    if (score == 0 || trial.features.empty()) return;
+    const bool is_record = score > best_score_;
+    if (!reached_.add(trial.features) && !is_record) return;
+    best_score_ = std::max(best_score_, score);
+    programs.push_back(trial.program);
+    scores_.push_back(score);
+  }
+
+  // The better of two.
+  const Program& pick(Dice& dice) const {
+    const size_t one = dice.below(programs.size());
+    const size_t other = dice.below(programs.size());
+    return programs[scores_[one] >= scores_[other] ? one : other];
+  }
+
+  std::vector<Program> programs;
+
+ private:
+  std::vector<unsigned> scores_;
+  unsigned best_score_ = 0;
+  fuzz::FeatureSet reached_;
+};
+
+}  // namespace
+
+Result<std::vector<Program>> search_toward(Examiner& examiner, const std::vector<Program>& seeds,
+                                           const Interest& interest, Seconds duration,
+                                           uint64_t seed) {
+  const fuzz::Clock::time_point deadline = fuzz::after(duration);
+  const Machine& machine = examiner.machine();
+  const std::vector<const Pmu*> subjects = covered_pmus(machine);
+  if (subjects.empty()) return std::vector<Program>();
+  fuzz::Search search = TRY(fuzz::Search::start(examiner, {subjects, seed}));
+  fuzz::Mutator mutator(machine, subjects, seed + 1);
+  fuzz::SeededDice dice(seed + 2);
+  Scorers scorers;
+
+  auto unseen = seeds.begin();
+  const auto next = [&]() -> Result<Trial> {
+    unseen = std::find_if(unseen, seeds.end(),
+                          [&](const Program& program) { return !obstacle_to(program, machine); });
+    if (unseen != seeds.end()) return search.attempt(*unseen++);
+    if (scorers.programs.empty() || !dice.chance(kPercentOnScorers)) return search.advance();
+    const Program parent = fuzz::fit(scorers.pick(dice), machine);
+    return search.attempt(dice.chance(15) ? mutator.cross(parent, scorers.pick(dice))
+                                          : mutator.mutate(parent));
+  };
+  for (bool is_last = false; !is_last;) {
+    is_last = fuzz::Clock::now() >= deadline || was_interrupted();
+    if (const auto culprit = TRY(search.audit(is_last)))
+      interest(culprit->program, culprit->examined);
+    if (is_last) break;
+    const Trial trial = TRY(next());
+    if (trial.examined.transcript.ending != Ending::kRefused)
+      scorers.consider(trial, interest(trial.program, trial.examined));
+  }
+  return std::move(scorers.programs);
+}
+
+}  // namespace pmucheck

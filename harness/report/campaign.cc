@@ -1,0 +1,128 @@
+#include "report/campaign.h"
+
+#include <algorithm>
+
+namespace pmucheck {
+namespace {
+
+using Lines = std::vector<uint32_t>;
+
+Lines united(const Lines& some, const Lines& more) {
+  Lines all;
+  std::ranges::set_union(some, more, std::back_inserter(all));
+  return all;
+}
+
+}  // namespace
+
+void Effort::add(const Effort& more) {
+  seconds += more.seconds;
+  programs += more.programs;
+  steps += more.steps;
+  lost_targets += more.lost_targets;
+  for (const auto& [id, count] : more.rules) {
+    rules[id].applied += count.applied;
+    rules[id].violated += count.violated;
+  }
+  for (const auto& [signature, count] : more.sightings) sightings[signature] += count;
+}
+
+void CampaignFinding::look_up(const std::vector<KnownFinding>& list) {
+  const auto entry = std::ranges::find_if(list, [this](const KnownFinding& candidate) {
+    return candidate.covers(signature) && candidate.applies_to(kernel);
+  });
+  known = entry != list.end();
+  note = known ? entry->note : "";
+}
+
+bool CampaignFinding::is_better_than(const CampaignFinding& other) const {
+  const auto merit = [](const CampaignFinding& finding) {
+    return std::tuple(!finding.known, finding.reproduced != 0, finding.minimized,
+                      finding.programs_before != 0, finding.replays, -std::ssize(finding.program));
+  };
+  return merit(*this) > merit(other);
+}
+
+Effort Campaign::total() const {
+  Effort sum;
+  for (const auto& [place, effort] : efforts) sum.add(effort);
+  // A finding is stored before its count is.
+  for (const CampaignFinding& finding : findings) sum.sightings.try_emplace(finding.signature, 1);
+  return sum;
+}
+
+uint64_t Campaign::covered_lines() const {
+  uint64_t lines = 0;
+  for (const SourceCoverage& source : coverage) lines += source.covered.size();
+  return lines;
+}
+
+size_t Campaign::new_findings() const {
+  return std::ranges::count(findings, false, &CampaignFinding::known);
+}
+
+CampaignFinding* Campaign::find(const std::string& signature) {
+  const auto found = std::ranges::find(findings, signature, &CampaignFinding::signature);
+  return found == findings.end() ? nullptr : &*found;
+}
+
+std::vector<std::string> Campaign::idle_rules() const {
+  std::vector<std::string> idle;
+  for (const auto& [rule, count] : total().rules) {
+    if (count.applied == 0) idle.push_back(rule);
+  }
+  return idle;
+}
+
+ExitStatus Campaign::exit_status() const {
+  if (new_findings() != 0) return kNewFinding;
+  return total().programs == 0 ? kNothingRan : kClean;
+}
+
+void Campaign::mark(const Reach& now) {
+  constexpr size_t kMostPoints = 240;
+  history.push_back(now);
+  if (history.size() <= kMostPoints) return;
+  const auto span = [this](size_t index) {
+    return history[index + 1].seconds - history[index - 1].seconds;
+  };
+  size_t most_crowded = 1;
+  for (size_t index = 2; index + 1 < history.size(); ++index) {
+    if (span(index) < span(most_crowded)) most_crowded = index;
+  }
+  history.erase(history.begin() + static_cast<ptrdiff_t>(most_crowded));
+}
+
+void Campaign::cover(const SourceCoverage& more) {
+  const auto place = [](const SourceCoverage& source) {
+    return std::tie(source.architecture, source.file);
+  };
+  const auto old = std::ranges::lower_bound(coverage, place(more), {}, place);
+  if (old == coverage.end() || place(*old) != place(more)) {
+    coverage.insert(old, more);
+  } else if (united(old->covered, old->missed) != united(more.covered, more.missed)) {
+    *old = more;
+  } else {
+    old->covered = united(old->covered, more.covered);
+    std::erase_if(old->missed,
+                  [&](uint32_t line) { return std::ranges::binary_search(more.covered, line); });
+  }
+}
+
+void Campaign::absorb(const Campaign& other) {
+  if (kernel.empty() || other.total().seconds > total().seconds) {
+    seed = other.seed;
+    target = other.target;
+    kernel = other.kernel;
+    architecture = other.architecture;
+    guidance = other.guidance;
+    history = other.history;
+  }
+  backing.insert(other.backing.begin(), other.backing.end());
+  for (const auto& [place, effort] : other.efforts) {
+    if (effort.seconds >= efforts[place].seconds) efforts[place] = effort;
+  }
+  for (const SourceCoverage& source : other.coverage) cover(source);
+}
+
+}  // namespace pmucheck
