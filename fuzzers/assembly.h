@@ -7,7 +7,7 @@
 
 namespace pmucheck::fuzz {
 
-constexpr size_t kMostFuzzedSteps = 48;
+constexpr size_t kMostFuzzedSteps = 40;
 
 // Copies steps from one program into a draft, under the names that the draft would give them. A
 // step is left out if it makes no sense there, or could flood the target with interrupts.

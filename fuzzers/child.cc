@@ -39,7 +39,8 @@ Result<Child> Child::start(const std::function<void(const Channel&)>& body) {
 
   if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent) _exit(1);
   // The terminal's Ctrl-C is for the parent, which passes it on.
-  setsid();
+  setpgid(0, 0);
+  std::signal(SIGTTOU, SIG_IGN);
   ours = Fd();
   try {
     body(Channel(std::move(theirs)));

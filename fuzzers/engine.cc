@@ -18,6 +18,7 @@ namespace {
 
 constexpr size_t kCounters = 1 << 16;
 constexpr size_t kLongestInput = 16 << 10;
+constexpr uint64_t kEarlyInputs = 1000;
 constexpr unsigned kInventionPercent = 8;
 // libFuzzer asks for a crossover as often as for a mutation, which is too often.
 constexpr unsigned kCrossoverPercent = 30;
@@ -53,6 +54,7 @@ class Driver {
   void run() {
     // libFuzzer gives up if its first inputs, which are its own, reach nothing.
     counters[0] = 1;
+    ++inputs_;
     if (std::exchange(is_adopting_, false)) {
       count(adopted_.front().features);
       adopted_.pop_front();
@@ -68,7 +70,9 @@ class Driver {
 
  private:
   Program change(ByteView input, ByteView donor) {
-    if (dice_.chance(kInventionPercent)) return mutator_.invent();
+    // Or all would descend from the first few programs.
+    const bool is_early = dice_.below(kEarlyInputs) >= inputs_;
+    if (is_early || dice_.chance(kInventionPercent)) return mutator_.invent();
     if (!donor.empty() && dice_.chance(kCrossoverPercent))
       return mutator_.cross(program_in(input), program_in(donor));
     return mutator_.mutate(program_in(input));
@@ -92,6 +96,7 @@ class Driver {
   std::optional<Program> proposal_;
   std::deque<Specimen> adopted_;
   bool is_adopting_ = false;
+  uint64_t inputs_ = 0;
   std::unordered_map<Feature, size_t> slots_;
 };
 

@@ -15,7 +15,7 @@ namespace {
 // A shorter program spends most of its time on the way to the target and back.
 constexpr size_t kFewestSteps = 8;
 // Past this, a mutation is more and more likely to be a removal.
-constexpr size_t kAmpleSteps = 16;
+constexpr size_t kAmpleSteps = 14;
 constexpr int kMostAttempts = 20;
 
 std::span<const Step> steps_before(const Program& program, size_t place) {
@@ -78,7 +78,7 @@ Program Mutator::mutate(const Program& program) {
     const size_t length = changed.steps.size();
     if (length < kFewestSteps) {
       changed = insert_move(changed);
-    } else if (length > kAmpleSteps + dice_.below(kMostFuzzedSteps - kAmpleSteps)) {
+    } else if (length > kAmpleSteps + dice_.below(kAmpleSteps)) {
       changed = remove(changed);
       if (dice_.chance(50)) continue;
     } else {

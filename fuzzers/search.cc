@@ -11,6 +11,7 @@ namespace {
 // Comparisons, and the programs that they suggest, get one turn in this many.
 constexpr uint64_t kTurnsPerHint = 8;
 constexpr size_t kMostUncompared = 256;
+constexpr int kMostRefusals = 50;
 
 }  // namespace
 
@@ -32,21 +33,29 @@ void Search::build_on(Specimen specimen) {
   if (settings_.is_guided && reached_.add(specimen.features)) engine_.adopt(std::move(specimen));
 }
 
-Result<Trial> Search::run(Program program) {
+Result<Trial> Search::examine(Program program, Feedback feedback) {
   if (settings_.announce) settings_.announce(program);
+  Examined examined = TRY(examiner_->examine(program, Depth::kQuick, feedback));
+  // A new guest needs an audit at once, to have something to compare the next with.
+  unaudited_ = has_spoilt_kernel(examined) ? kProgramsPerAudit : unaudited_ + 1;
+  return Trial{std::move(program), std::move(examined)};
+}
+
+Result<Trial> Search::run(Program program) {
   const Feedback feedback = settings_.is_guided ? Feedback::kEdges : Feedback::kNone;
-  Trial trial{.examined = TRY(examiner_->examine(program, Depth::kQuick, feedback))};
-  trial.program = std::move(program);
+  const Clock::time_point started = Clock::now();
+  Trial trial = TRY(examine(std::move(program), feedback));
   const Transcript& transcript = trial.examined.transcript;
   has_kcov_ |= transcript.extras.has_kcov;
   // The neighbours of a program that costs a guest would cost one each.
-  if (!settings_.is_guided || transcript.ending != Ending::kFinished ||
-      has_spoilt_kernel(trial.examined))
-    return trial;
+  if (transcript.ending != Ending::kFinished || has_spoilt_kernel(trial.examined)) return trial;
+  pacer_.learn(trial.program, Seconds(Clock::now() - started).count());
+  if (!settings_.is_guided) return trial;
   trial.features =
       features_of(examiner_->machine(), trial.program, transcript, trial.examined.judgement);
   trial.is_novel = reached_.add(trial.features);
-  if (trial.is_novel && has_kcov_) uncompared_.push_back(trial.program);
+  if (trial.is_novel && has_kcov_ && pacer_.admits(trial.program))
+    uncompared_.push_back(trial.program);
   if (uncompared_.size() > kMostUncompared) uncompared_.pop_front();
   return trial;
 }
@@ -58,16 +67,19 @@ Result<Trial> Search::attempt(Program program) {
 }
 
 Result<Trial> Search::run_proposal() {
-  Result<Trial> trial = run(TRY(engine_.propose()));
+  Program program = TRY(engine_.propose());
+  for (int refusals = 0; refusals < kMostRefusals && !pacer_.admits(program); ++refusals) {
+    engine_.report({});
+    program = TRY(engine_.propose());
+  }
+  Result<Trial> trial = run(std::move(program));
   engine_.report(trial ? trial->features : Features());
   return trial;
 }
 
 Result<Trial> Search::run_for_comparisons() {
-  Trial trial{std::move(uncompared_.back())};
+  Trial trial = TRY(examine(std::move(uncompared_.back()), Feedback::kComparisons));
   uncompared_.pop_back();
-  if (settings_.announce) settings_.announce(trial.program);
-  trial.examined = TRY(examiner_->examine(trial.program, Depth::kQuick, Feedback::kComparisons));
   hinted_ = hints_.follow(trial.program, trial.examined.transcript.extras.comparisons,
                           examiner_->machine());
   return trial;
@@ -82,8 +94,10 @@ Result<Trial> Search::advance() {
 }
 
 Result<std::optional<Trial>> Search::audit(bool even_if_early) {
-  if (!even_if_early && !examiner_->is_audit_due()) return std::optional<Trial>();
+  if (!even_if_early && (unaudited_ < kProgramsPerAudit || !examiner_->is_audit_due()))
+    return std::optional<Trial>();
   auto culprit = TRY(examiner_->audit());
+  unaudited_ = culprit ? kProgramsPerAudit : 0;
   if (!culprit) return std::optional<Trial>();
   return std::optional(Trial{std::move(culprit->first), std::move(culprit->second)});
 }

@@ -5,6 +5,7 @@
 #include "examine/examiner.h"
 #include "fuzzers/engine.h"
 #include "fuzzers/hints.h"
+#include "fuzzers/pacer.h"
 
 namespace pmucheck::fuzz {
 
@@ -49,9 +50,16 @@ class Search {
   std::string guidance() const;
 
  private:
-  Search(Examiner& examiner, Settings settings, Engine engine)
-      : examiner_(&examiner), settings_(std::move(settings)), engine_(std::move(engine)) {}
+  // An audit costs as much as dozens of programs.
+  static constexpr uint64_t kProgramsPerAudit = 400;
 
+  Search(Examiner& examiner, Settings settings, Engine engine)
+      : examiner_(&examiner),
+        settings_(std::move(settings)),
+        engine_(std::move(engine)),
+        pacer_(settings_.seed) {}
+
+  Result<Trial> examine(Program program, Feedback feedback);
   Result<Trial> run(Program program);
   Result<Trial> run_proposal();
   Result<Trial> run_for_comparisons();
@@ -59,11 +67,13 @@ class Search {
   Examiner* examiner_;
   Settings settings_;
   Engine engine_;
+  Pacer pacer_;
   FeatureSet reached_;
   Hints hints_;
   std::deque<Program> uncompared_;
   std::vector<Program> hinted_;
   uint64_t turns_ = 0;
+  uint64_t unaudited_ = kProgramsPerAudit;
   bool has_kcov_ = false;
 };
 

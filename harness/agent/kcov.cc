@@ -44,7 +44,7 @@ void collect_comparisons(std::span<const uint64_t> words, Extras& extras) {
 
 }  // namespace
 
-Kcov::Kcov() : device_(open("/sys/kernel/debug/kcov", O_RDWR)) {
+Kcov::Kcov() : device_(open("/sys/kernel/debug/kcov", O_RDWR | O_CLOEXEC)) {
   if (device_ && ioctl(device_.get(), KCOV_INIT_TRACE, kWords) == 0)
     buffer_ = Mapping(kWords * sizeof(uint64_t), PROT_READ | PROT_WRITE, MAP_SHARED, device_.get());
   // Or each fork would copy its page tables.

@@ -1,0 +1,70 @@
+#include "fuzzers/pacer.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "program/syntax.h"
+
+namespace pmucheck::fuzz {
+namespace {
+
+// How much of an option counts as one of it, for those that are amounts.
+std::optional<double> unit_of(std::string_view option) {
+  if (option == "pages") return 16;
+  if (option == "bytes") return 16 << 10;
+  if (option == "loops") return 20'000;
+  return std::nullopt;
+}
+
+}  // namespace
+
+Pacer::Traits Pacer::traits_of(const Program& program) {
+  Traits traits = {{&estimates_[0], 1}};
+  for (const Step& step : program.steps) {
+    const auto add = [&](std::string_view name, double amount = 1) {
+      traits[&estimates_[digest(as_bytes(name)) + static_cast<uint64_t>(step.op) + 1]] += amount;
+    };
+    add(step.event.pmu);
+    if (step.target == kEveryTask || step.target == kCgroup) add(step.target);
+    for (const OptionSyntax& option : option_table()) {
+      if (!option.fits(step.op) || !option.is_set(step)) continue;
+      const auto* member = std::get_if<Number Step::*>(&option.member);
+      const uint64_t number = member != nullptr ? *(step.**member) : 1;
+      const auto unit = unit_of(option.name);
+      if (number != 0) add(option.name, unit ? std::min(number / *unit, 64.0) : 1);
+    }
+  }
+  return traits;
+}
+
+double Pacer::expected_time(const Traits& traits) {
+  double seconds = 0;
+  for (const auto& [estimate, amount] : traits) seconds += estimate->seconds * amount;
+  return seconds;
+}
+
+bool Pacer::admits(const Program& program) {
+  constexpr uint64_t kFaces = 1 << 16;
+  const double seconds = expected_time(traits_of(program));
+  return static_cast<double>(dice_.below(kFaces)) * seconds <= kFaces * quick_seconds_;
+}
+
+// A Kalman filter without covariances: a surprise is put down to the traits least known.
+void Pacer::learn(const Program& program, double seconds) {
+  // So that estimates follow a changing load.
+  constexpr double kDrift = 2e-5;
+  const Traits traits = traits_of(program);
+  const double surprise = seconds - expected_time(traits);
+  double variance = 1;
+  for (const auto& [estimate, amount] : traits) variance += estimate->variance * amount * amount;
+  for (const auto& [estimate, amount] : traits) {
+    const double gain = estimate->variance * amount / variance;
+    estimate->seconds = std::max(estimate->seconds + gain * surprise, 0.0);
+    estimate->variance = estimate->variance * (1 - gain * amount) + kDrift;
+  }
+  // Settles where one run in three is quicker.
+  quick_seconds_ =
+      quick_seconds_ == 0 ? seconds : quick_seconds_ * (seconds < quick_seconds_ ? 0.96 : 1.02);
+}
+
+}  // namespace pmucheck::fuzz

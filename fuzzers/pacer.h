@@ -1,0 +1,34 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "fuzzers/mutator.h"
+
+namespace pmucheck::fuzz {
+
+// Keeps slow programs from taking all the time. What is slow differs by a hundredfold between
+// operations, and from one target to the next, so it is learnt from the runs.
+class Pacer {
+ public:
+  explicit Pacer(uint64_t seed) : dice_(seed) {}
+
+  // A program that should take n times as long as a quick one gets one chance in n.
+  bool admits(const Program& program);
+  void learn(const Program& program, double seconds);
+
+ private:
+  struct Estimate {
+    double seconds = 0;
+    double variance = 1;  // In units of one measurement's.
+  };
+  using Traits = std::unordered_map<Estimate*, double>;  // How much of each.
+
+  Traits traits_of(const Program& program);
+  static double expected_time(const Traits& traits);
+
+  std::unordered_map<uint64_t, Estimate> estimates_;
+  double quick_seconds_ = 0;
+  SeededDice dice_;
+};
+
+}  // namespace pmucheck::fuzz

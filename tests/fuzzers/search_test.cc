@@ -1,0 +1,119 @@
+#include <algorithm>
+
+#include "fuzzers/assembly.h"
+#include "fuzzers/engine.h"
+#include "fuzzers/hints.h"
+#include "fuzzers/mutator.h"
+#include "program/admission.h"
+#include "program/syntax.h"
+#include "properties/generators/generator.h"
+#include "tests/support.h"
+
+namespace pmucheck::fuzz {
+namespace {
+
+using testing::Contains;
+using testing::ElementsAre;
+
+constexpr uint64_t kSeed = 20261225;
+
+TEST(Mutator, KeepsProgramsValidAndPrintableAndReachesMostOperations) {
+  for (const char* name : {"pt-full", "cs-etr"}) {
+    const Machine machine(recorded(name).machine);
+    Mutator mutator(machine, covered_pmus(machine), kSeed);
+    SeededDice dice(kSeed);
+    std::vector<Program> pool = {mutator.invent()};
+    std::set<Op> used;
+    size_t steps = 0;
+    for (int round = 0; round < 1500; ++round) {
+      const Program parent = dice.pick(pool);
+      const Program child =
+          round % 4 == 0 ? mutator.cross(parent, mutator.invent()) : mutator.mutate(parent);
+      ASSERT_NE(child, parent);
+      ASSERT_LE(child.steps.size(), kMostFuzzedSteps);
+      ASSERT_EQ(obstacle_to(child, machine), std::nullopt) << to_text(child);
+      ASSERT_EQ(must(parse_program(to_text(child), "mutant")), child) << to_text(child);
+      for (const Step& step : child.steps) used.insert(step.op);
+      steps += child.steps.size();
+      pool.push_back(child);
+    }
+    EXPECT_GE(steps / pool.size(), 10U);
+    EXPECT_GT(used.size(), op_table().size() * 3 / 4);
+  }
+}
+
+TEST(Graft, RenamesWhatItKeepsAndDropsWhatWouldFloodOrDangle) {
+  const Machine machine(recorded("pt-full").machine);
+  const Program program = program_of(
+      "open fast task-clock sample_period=1000\nread fast\nopen absent arm_spe//\n"
+      "open a cpu-clock sample_period=1000000\nopen z dummy group=a\n"
+      "ioctl a period value=5\nioctl a period value=0\nread z\n");
+  EXPECT_EQ(fit(program, machine),
+            program_of("open a cpu-clock sample_period=1000000\nopen b dummy group=a\n"
+                       "ioctl a period value=0\nread b\n"));
+}
+
+TEST(Hints, PutTheKernelsConstantInPlaceOfTheProgramsNumberOnce) {
+  const Machine machine(recorded("pt-full").machine);
+  const Program program = program_of("open a dummy use_clockid clockid=9\nmap a pages=2\n");
+  const std::vector<Comparison> comparisons = {
+      {.constant = 11, .value = 9}, {.constant = 7, .value = 3}, {.constant = 1 << 30, .value = 2}};
+  Hints hints;
+  EXPECT_THAT(hints.follow(program, comparisons, machine),
+              ElementsAre(program_of("open a dummy use_clockid clockid=11\nmap a pages=2\n")));
+  EXPECT_TRUE(hints.follow(program, comparisons, machine).empty());
+}
+
+TEST(Features, TellATruncatedBufferFromAHealthyOneWithoutKcov) {
+  const auto features = [](const std::string& name) {
+    const Recording recording = recorded(name);
+    const Machine machine(recording.machine);
+    return features_of(machine, recording.program, recording.transcript, {});
+  };
+  FeatureSet reached;
+  EXPECT_TRUE(reached.add(features("pt-full")));
+  EXPECT_FALSE(reached.add(features("pt-full")));
+  EXPECT_TRUE(reached.add(features("pt-stall")));
+  EXPECT_EQ(reached.edges(), 0U);
+  EXPECT_GT(reached.states(), 10U);
+}
+
+// A pretend kernel, with one edge for each `rename` in a row.
+size_t longest_run_found(bool is_guided) {
+  const Machine machine(recorded("counters").machine);
+  Engine engine = must(Engine::start(machine, {machine.find_pmu("software")}, kSeed));
+  size_t longest = 0;
+  for (int round = 0; round < 3000; ++round) {
+    Features features;
+    Feature run = 0;
+    for (const Step& step : must(engine.propose()).steps) {
+      run = step.op == Op::kRename ? run + 1 : 0;
+      if (run > features.size()) features.push_back(run);
+    }
+    longest = std::max(longest, features.size());
+    engine.report(is_guided ? features : Features());
+  }
+  return longest;
+}
+
+TEST(Engine, ClimbsWhereFeedbackLeads) {
+  EXPECT_GE(longest_run_found(true), 2 * longest_run_found(false) + 2);
+}
+
+TEST(Engine, BuildsOnWhatItAdoptsWithoutProposingItAgain) {
+  const Machine machine(recorded("counters").machine);
+  const Program adopted = program_of("open a dummy sig_data=12345\nread a\n");
+  Engine engine = must(Engine::start(machine, covered_pmus(machine), kSeed));
+  engine.adopt({to_text(adopted), {1, 2, 3}});
+  std::set<uint64_t> marks;
+  for (int round = 0; round < 1000; ++round) {
+    const Program program = must(engine.propose());
+    ASSERT_NE(program, adopted);
+    for (const Step& step : program.steps) marks.insert(step.attr.sig_data);
+    engine.report({});
+  }
+  EXPECT_THAT(marks, Contains(12345));
+}
+
+}  // namespace
+}  // namespace pmucheck::fuzz
