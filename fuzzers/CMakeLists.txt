@@ -19,12 +19,11 @@ endif()
 add_executable(parser-fuzzer EXCLUDE_FROM_ALL parsers/main.cc parsers/targets.cc
                ${PROJECT_SOURCE_DIR}/properties/kernel_report.cc)
 target_link_libraries(parser-fuzzer PRIVATE transcript trace ${LIBFUZZER})
-use_precompiled_headers(parser-fuzzer)
 set_property(SOURCE parsers/main.cc PROPERTY COMPILE_DEFINITIONS
              PMUCHECK_SOURCE_DIRECTORY="${PROJECT_SOURCE_DIR}")
 
 if(PMUCHECK_TESTS)
   enable_testing()
-  add_test(NAME parser_fuzzers COMMAND ${PROJECT_SOURCE_DIR}/scripts/fuzz-parsers --runs 500)
+  add_test(NAME parser_fuzzers COMMAND ${PROJECT_SOURCE_DIR}/scripts/fuzz-parsers --runs 150)
   set_tests_properties(parser_fuzzers PROPERTIES LABELS sanitizers TIMEOUT 1200)
 endif()

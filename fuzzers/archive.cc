@@ -77,7 +77,7 @@ std::vector<CampaignFinding> Archive::unsaved_findings() {
   return findings;
 }
 
-Status merge(Archive& archive, const std::vector<WorkDirectory>& sources) {
+Status merge(Archive& archive, const std::vector<WorkDirectory>& sources, size_t most_entries) {
   for (const WorkDirectory& source : sources) {
     const Campaign other = TRY(source.load_campaign());
     archive.campaign.absorb(other);
@@ -90,7 +90,7 @@ Status merge(Archive& archive, const std::vector<WorkDirectory>& sources) {
     }
     if (archive.corpus().size() > kMostEntries) archive.distil_corpus(kMostEntries);
   }
-  archive.distil_corpus(kMostEntries);
+  archive.distil_corpus(most_entries);
 
   // Edges of different builds cannot be added up.
   Reach reach{.seconds = archive.campaign.total().seconds,

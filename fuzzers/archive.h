@@ -46,6 +46,7 @@ class Archive {
 };
 
 // Joins the campaigns in `sources` into the one in `archive`. Merging twice changes nothing.
-Status merge(Archive& archive, const std::vector<WorkDirectory>& sources);
+Status merge(Archive& archive, const std::vector<WorkDirectory>& sources,
+             size_t most_entries = kMostEntries);
 
 }  // namespace pmucheck::fuzz

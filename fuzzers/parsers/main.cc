@@ -5,6 +5,11 @@
 extern "C" int LLVMFuzzerRunDriver(int* count, char*** words,
                                    int (*run_one)(const uint8_t* data, size_t size));
 
+// OpenCSD never frees the 32 bytes in which it keeps a decoder's callback.
+extern "C" const char* __lsan_default_suppressions() {
+  return "leak:ocsd_dt_set_gen_elem_outfn";
+}
+
 namespace pmucheck::fuzz {
 namespace {
 

@@ -38,6 +38,7 @@ struct ViewOptions {
 struct MergeOptions {
   std::string out;
   std::vector<std::string> sources;
+  std::optional<uint64_t> most;
   std::string json;
 };
 
@@ -164,13 +165,16 @@ Result<int> run_report(const ViewOptions& options) {
 
 Result<int> run_merge(const MergeOptions& options) {
   TRY(check_output("--json", options.json));
+  const uint64_t most = options.most.value_or(fuzz::kMostEntries);
+  if (most == 0 || most > fuzz::kMostEntries)
+    return input_error("--most: give a number from 1 to {}", fuzz::kMostEntries);
   std::vector<fuzz::WorkDirectory> sources;
   for (const std::string& path : options.sources) {
     sources.push_back(TRY(fuzz::WorkDirectory::open(path)));
     TRY(sources.back().load_campaign());
   }
   fuzz::Archive archive = TRY(fuzz::Archive::claim(options.out));
-  TRY(fuzz::merge(archive, sources));
+  TRY(fuzz::merge(archive, sources, most));
   TRY(show(archive.campaign, false, options.json));
   return kClean;
 }
@@ -230,6 +234,7 @@ Options report_options(ViewOptions& options) {
 Options merge_options(MergeOptions& options) {
   return {{"OUT", "", "A new directory, or a campaign to add to", &options.out, true},
           {"DIR", "", "Campaigns, which are only read", &options.sources, true},
+          {"--most", "N", "Keep only the N programs that add most", &options.most},
           json_option(options.json)};
 }
 
