@@ -1,5 +1,7 @@
 #include "fuzzers/line_meter.h"
 
+#include <algorithm>
+
 namespace pmucheck::fuzz {
 
 Status LineMeter::fetch() {

@@ -147,6 +147,7 @@ std::string chart(const std::vector<Reach>& history, uint64_t Reach::*measure,
   }
   html += "<polyline points=\"";
   for (const Reach& point : history) {
+    if (point.*measure == 0 && point.seconds != 0) continue;  // Not measured yet.
     html += fmt::format("{:.1f},{:.1f} ", kLeft + point.seconds / end * (kRight - kLeft),
                         kBottom - static_cast<double>(point.*measure) / ceiling * (kBottom - kTop));
   }

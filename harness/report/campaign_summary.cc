@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "base/text.h"
 #include "report/campaign_render.h"
 

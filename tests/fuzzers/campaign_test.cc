@@ -79,7 +79,7 @@ TEST(WorkDirectory, LeavesAloneWhatItDoesNotUnderstand) {
   EXPECT_EQ(must(read_file(scratch.path() / "campaign.json")), newer);
 }
 
-TEST(WorkDirectory, IsOneProcesssUntilThatIsKilled) {
+TEST(WorkDirectory, BelongsToOneProcessUntilThatIsKilled) {
   const ScratchDirectory scratch = must(ScratchDirectory::make());
   Child owner = must(Child::start([&](const Channel& channel) {
     const auto claimed = WorkDirectory::claim(scratch.path());
