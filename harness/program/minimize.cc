@@ -42,13 +42,14 @@ std::vector<Step> simpler_steps(const Step& step) {
   for (size_t index = 0; !step.event.pmu.empty() && index < step.event.terms.size(); ++index) {
     std::vector<Term>& terms = variation().event.terms;
     terms.erase(terms.begin() + static_cast<ptrdiff_t>(index));
+    if (step.event.terms[index].value > 1) variation().event.terms[index].value = 1;
   }
   for (const AttrField& field : attr_fields()) {
     if (field.get(step.attr) == 0) continue;
     field.set(variation().attr, 0);
     // A shorter period is no simpler, and far slower.
-    if (field.bits.empty()) continue;
-    for (const uint64_t value : simpler_values(field.get(step.attr), true))
+    if (field.name == "sample_period") continue;
+    for (const uint64_t value : simpler_values(field.get(step.attr), !field.bits.empty()))
       field.set(variation().attr, value);
   }
   for (const OptionSyntax& option : option_table()) {

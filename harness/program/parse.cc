@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include "base/text.h"
@@ -11,6 +12,15 @@ namespace pmucheck {
 namespace {
 
 using Words = std::vector<std::string>;
+
+constexpr std::string_view kSignatureLabel = "# signature:";
+
+std::string lowered(std::string_view text) {
+  std::string lower(text);
+  for (char& letter : lower)
+    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return lower;
+}
 
 // Splits at spaces, drops a comment and undoes quoting.
 Result<Words> split_words(std::string_view line) {
@@ -41,15 +51,35 @@ Result<Words> split_words(std::string_view line) {
   return words;
 }
 
+// Nothing unless it is a number followed by a unit, as in 64K, 64kB or 2MiB.
+Result<Number> parse_size(std::string_view key, std::string_view text) {
+  constexpr std::array kSizes = {"bytes",         "attr-size",       "wakeup_events",
+                                 "aux_watermark", "aux_sample_size", "sample_stack_user"};
+  const size_t unit = text.find_first_of("kmg");
+  const Number amount = parse_number(text.substr(0, unit));
+  if (unit == std::string_view::npos || !amount) return Number();
+  const std::string_view rest = text.substr(unit + 1);
+  if (!rest.empty() && rest != "b" && rest != "ib") return Number();
+  if (std::ranges::count(kSizes, key) == 0) {
+    return input_error("'{}' is not a size in bytes, so {} is ambiguous; give the plain number{}",
+                       key, excerpt(text), contains(key, "pages") ? " of pages" : "");
+  }
+  const size_t shift = 10 * (1 + std::string_view("kmg").find(text[unit]));
+  if (*amount > ~uint64_t{0} >> shift) return input_error("{} is too large", excerpt(text));
+  return Number(*amount << shift);
+}
+
 Result<uint64_t> parse_value(std::string_view key, std::string_view text, uint64_t largest,
                              BitNames bits) {
   if (text.empty()) return input_error("'{}' needs a value, as in {}=1", key, key);
   if (text == "-1" && largest == ~uint64_t{0}) return largest;
   uint64_t value = 0;
   for (const std::string_view piece : bits.empty() ? std::vector{text} : split(text, '+')) {
-    const auto named = std::ranges::find(bits, piece);
-    const Number number =
+    const std::string lower = lowered(piece);
+    const auto named = std::ranges::find(bits, lower);
+    Number number =
         named != bits.end() ? uint64_t{1} << (named - bits.begin()) : parse_number(piece);
+    if (!number) number = TRY(parse_size(key, lower));
     if (!number) {
       return input_error(
           "{} is not a value for '{}'; give a whole number{}{}", excerpt(piece), key,
@@ -113,7 +143,8 @@ Status set_option(const OptionSyntax& option, std::string_view word, Step& step)
 }
 
 Status parse_option(std::string_view word, Step& step) {
-  const auto [key, text] = cut(word, '=');
+  const std::string key = lowered(cut(word, '=').first);
+  const std::string_view text = cut(word, '=').second;
   Words known;
   for (const OptionSyntax& option : option_table()) {
     if (!option.fits(step.op)) continue;
@@ -122,7 +153,7 @@ Status parse_option(std::string_view word, Step& step) {
   }
   for (const AttrField& field : attr_fields()) {
     if (step.op != Op::kOpen || field.name != key) continue;
-    const bool bare_flag = key == word && field.largest() == 1;
+    const bool bare_flag = !contains(word, "=") && field.largest() == 1;
     const uint64_t value =
         TRY(parse_value(key, bare_flag ? "1" : text, field.largest(), field.bits));
     field.set(step.attr, value);
@@ -134,12 +165,14 @@ Status parse_option(std::string_view word, Step& step) {
 }
 
 Result<const OpSyntax*> find_op(const Words& words) {
-  const bool is_ioctl = words[0] == "ioctl";
+  const std::string keyword = lowered(words[0]);
+  const bool is_ioctl = keyword == "ioctl";
   if (is_ioctl && words.size() < 3)
     return input_error("'ioctl' needs an event and a command, as in: ioctl a enable");
   Words known;
   for (const OpSyntax& syntax : op_table()) {
-    if (syntax.keyword == words[0] && (!is_ioctl || syntax.command == words[2])) return &syntax;
+    if (syntax.keyword == keyword && (!is_ioctl || syntax.command == lowered(words[2])))
+      return &syntax;
     const std::string_view choice = is_ioctl ? syntax.command : syntax.keyword;
     if (!choice.empty() && std::ranges::count(known, choice) == 0) known.emplace_back(choice);
   }
@@ -160,11 +193,11 @@ Result<Step> parse_step(const Words& words) {
   if (step.op == Op::kOpen) {
     if (next == words.size())
       return input_error("'open' needs a name and an event, as in: open a task-clock");
-    TRY(parse_event(words[next++], step));
+    TRY(parse_event(lowered(words[next++]), step));
   }
-  std::set<std::string_view> given;
+  std::set<std::string> given;
   for (; next < words.size(); ++next) {
-    const std::string_view key = cut(words[next], '=').first;
+    const std::string key = lowered(cut(words[next], '=').first);
     if (!given.insert(key).second) return input_error("{} is given twice", excerpt(key));
     TRY(parse_option(words[next], step));
   }
@@ -172,7 +205,7 @@ Result<Step> parse_step(const Words& words) {
 }
 
 Status check_header(const Words& words) {
-  if (words.size() != 2 || words[0] != kProgramHeader || !parse_number(words[1])) {
+  if (words.size() != 2 || lowered(words[0]) != kProgramHeader || !parse_number(words[1])) {
     return input_error("a program starts with the line '{} {}'", kProgramHeader, kProgramVersion);
   }
   if (parse_number(words[1]) != kProgramVersion) {
@@ -181,28 +214,106 @@ Status check_header(const Words& words) {
   return {};
 }
 
+// A line, apart from the quote marks and indentation that a mail put before it.
+struct Line {
+  explicit Line(std::string_view whole) {
+    const std::string_view margin = whole.substr(0, whole.find_first_not_of("> \t"));
+    text = trim(whole.substr(margin.size()));
+    quotes = std::ranges::count(margin, '>');
+    indent = margin.size();
+  }
+
+  bool is_header() const {
+    return lowered(text.substr(0, kProgramHeader.size())) == kProgramHeader;
+  }
+  bool is_step() const {
+    const auto words = split_words(text);
+    return words && !words->empty() && parse_step(*words);
+  }
+
+  std::string_view text;
+  size_t quotes = 0;
+  size_t indent = 0;
+};
+
+// Takes a program out of a file, or out of the mail around it. No line that could be a step is
+// passed over.
 class Parser {
  public:
-  Status add_line(std::string_view line) {
-    const Words words = TRY(split_words(trim(line)));
-    if (words.empty()) return {};
-    if (!std::exchange(has_header, true)) return check_header(words);
-    Step step = TRY(parse_step(words));
-    TRY(validator_.add(step));
-    program.steps.push_back(std::move(step));
+  Status add(const Line& line) {
+    const bool follows_gap = std::exchange(follows_gap_, line.text.empty());
+    if (line.text.empty()) return {};
+    if (line.text.starts_with('#')) return add_comment(line.text);
+    if (!header_) return add_before_header(line);
+    if (line.is_header())
+      return input_error("a second program starts here; give each its own file");
+    const bool is_outside =
+        line.quotes != header_->quotes || (is_in_mail_ && line.indent < header_->indent);
+    if (line.text == "--" || (is_outside && follows_gap && !line.is_step())) has_ended_ = true;
+    if (has_ended_) {
+      return line.is_step() ? input_error("this step is cut off from the program by other text")
+                            : Status();
+    }
+    const Words words = TRY(split_words(line.text));
+    auto step = parse_step(words);
+    if (!step && is_in_mail_ && !follows_gap && !find_op(words)) {
+      return input_error("{}. If a mail client broke the line above, join the two",
+                         step.error().message);
+    }
+    Step& added = file.program.steps.emplace_back(TRY(std::move(step)));
+    match_names(added);
+    return validator_.add(added);
+  }
+
+  bool has_header() const { return header_.has_value(); }
+
+  ProgramFile file;
+
+ private:
+  Status add_comment(std::string_view text) {
+    if (lowered(text.substr(0, kSignatureLabel.size())) == kSignatureLabel && !has_ended_)
+      file.signature = trim(text.substr(kSignatureLabel.size()));
     return {};
   }
 
-  Program program;
-  bool has_header = false;
+  Status add_before_header(const Line& line) {
+    is_in_mail_ |= line.quotes != 0 || !line.is_header();
+    if (!line.is_header()) return line.is_step() ? check_header({}) : Status();
+    header_ = line;
+    return check_header(TRY(split_words(line.text)));
+  }
 
- private:
+  // A name may be in another letter case than its definition, unless that is taken too.
+  void match_names(Step& step) const {
+    const auto match = [this, &step](std::string& name) {
+      const auto is_defined = [&](const Step& other) {
+        return &other != &step && (other.op == Op::kOpen || other.op == Op::kSpawn);
+      };
+      std::string found = lowered(name);
+      const bool is_special =
+          found == kEveryTask || found == kMissingTask || found == kCgroup || found == kNotAnEvent;
+      if (!is_special) found = name;
+      for (const Step& other : file.program.steps) {
+        if (!is_defined(other) || lowered(other.name) != lowered(name)) continue;
+        if (other.name == name) return;
+        found = other.name;
+      }
+      name = found;
+    };
+    if (step.op != Op::kOpen && step.op != Op::kSpawn && !step.name.empty()) match(step.name);
+    for (std::string* name : {&step.group, &step.target, &step.to, &step.by}) {
+      if (!name->empty()) match(*name);
+    }
+  }
+
   Validator validator_;
+  std::optional<Line> header_;
+  bool is_in_mail_ = false;
+  bool follows_gap_ = false;
+  bool has_ended_ = false;
 };
 
-}  // namespace
-
-Result<Program> parse_program(std::string_view text, std::string_view origin) {
+Result<ProgramFile> parse_file(std::string_view text, std::string_view origin) {
   constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
@@ -211,22 +322,44 @@ Result<Program> parse_program(std::string_view text, std::string_view origin) {
   // Mail clients and editors swap in no-break spaces and other line ends.
   const std::string plain =
       replace_all(replace_all(replace_all(text, "\xc2\xa0", " "), "\r\n", "\n"), "\r", "\n");
+  if (contains(lowered(plain), "\ncontent-transfer-encoding: quoted-printable")) {
+    return input_error("{}:1: the mail is encoded as quoted-printable; save its text instead",
+                       origin);
+  }
   Parser parser;
   size_t number = 0;
   for (const std::string_view line : split(plain, '\n')) {
     ++number;
-    if (const Status status = parser.add_line(line); !status) {
+    if (const Status status = parser.add(Line(line)); !status) {
       return input_error("{}:{}: {}", origin, number, status.error().message);
     }
   }
-  if (!parser.has_header) return input_error("{}:1: {}", origin, check_header({}).error().message);
-  return std::move(parser.program);
+  if (!parser.has_header())
+    return input_error("{}:1: {}", origin, check_header({}).error().message);
+  return std::move(parser.file);
+}
+
+}  // namespace
+
+Result<Program> parse_program(std::string_view text, std::string_view origin) {
+  return TRY(parse_file(text, origin)).program;
+}
+
+Result<ProgramFile> load_program_file(const Path& path) {
+  const auto text = read_file(path, kLongestProgramText);
+  if (!text) return as_input_error(text.error());
+  return parse_file(*text, path.string());
 }
 
 Result<Program> load_program(const Path& path) {
-  const auto text = read_file(path, kLongestProgramText);
-  if (!text) return as_input_error(text.error());
-  return parse_program(*text, path.string());
+  return TRY(load_program_file(path)).program;
+}
+
+std::string to_text(const ProgramFile& file) {
+  std::string text = to_text(file.program);
+  if (file.signature.empty()) return text;
+  return text.insert(text.find('\n') + 1,
+                     fmt::format("{} {}\n", kSignatureLabel, printable(file.signature)));
 }
 
 }  // namespace pmucheck

@@ -12,12 +12,20 @@ constexpr std::string_view kProgramSuffix = ".pmu";
 constexpr uint64_t kProgramVersion = 1;
 constexpr size_t kLongestProgramText = 1 << 20;
 
+struct ProgramFile {
+  Program program;
+  std::string
+      signature;  // From a comment "# signature: ...": the finding that it is there to show.
+};
+
 // Errors read "ORIGIN:LINE: cause".
 Result<Program> parse_program(std::string_view text, std::string_view origin);
 Result<Program> load_program(const Path& path);
+Result<ProgramFile> load_program_file(const Path& path);
 
 std::string to_text(const EventName& event);
 std::string to_text(const Step& step);
 std::string to_text(const Program& program);
+std::string to_text(const ProgramFile& file);
 
 }  // namespace pmucheck

@@ -11,8 +11,39 @@ namespace {
 constexpr int kVersion = 1;
 constexpr size_t kLargestFile = 16 << 20;
 
+std::string lowered(std::string text) {
+  for (char& letter : text)
+    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return text;
+}
+
+bool matches_in_any_case(std::string_view glob, std::string_view text) {
+  return matches_glob(lowered(std::string(trim(glob))), lowered(std::string(text)));
+}
+
+// Null if it is not there.
+const nlohmann::json& member(const nlohmann::json& object, std::string_view key) {
+  static const nlohmann::json kNull;
+  for (const auto& item : object.items()) {
+    if (lowered(item.key()) == key) return item.value();
+  }
+  return kNull;
+}
+
+// No line of JSON starts with a quote mark, so any such is a mail's. Line numbers stay.
+std::string without_mail_damage(std::string_view text) {
+  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+  const std::string spaced = replace_all(text, "\xc2\xa0", " ");
+  std::string plain;
+  for (const std::string_view line : split(spaced, '\n'))
+    plain.append(line.substr(std::min(line.find_first_not_of("> \t"), line.size()))) += '\n';
+  return plain;
+}
+
 Result<KnownFinding> parse_entry(const nlohmann::json& json) try {
-  KnownFinding entry{json.at("signature"), json.at("kernels"), json.value("note", "")};
+  const nlohmann::json& note = member(json, "note");
+  KnownFinding entry{member(json, "signature"), member(json, "kernels"),
+                     note.is_null() ? "" : note.get<std::string>()};
   if (split(entry.signature, ':').size() != 3)
     return input_error("{} is not of the form RULE:CLAUSE:PMU", excerpt(entry.signature));
   if (entry.kernels.empty()) return input_error("\"kernels\" is empty");
@@ -25,33 +56,36 @@ Result<KnownFinding> parse_entry(const nlohmann::json& json) try {
 }  // namespace
 
 bool KnownFinding::applies_to(const std::string& kernel) const {
-  return std::ranges::any_of(kernels,
-                             [&](const std::string& glob) { return matches_glob(glob, kernel); });
+  return std::ranges::any_of(
+      kernels, [&](const std::string& glob) { return matches_in_any_case(glob, kernel); });
 }
 
 bool KnownFinding::covers(const std::string& found_signature) const {
-  return matches_glob(signature, found_signature);
+  return matches_in_any_case(signature, found_signature);
 }
 
 bool KnownFinding::is_tested_by(const std::string& pmu, const std::string& rule) const {
   const std::vector<std::string_view> parts = split(signature, ':');
-  return matches_glob(parts.front(), rule) && matches_glob(parts.back(), pmu);
+  return matches_in_any_case(parts.front(), rule) && matches_in_any_case(parts.back(), pmu);
 }
 
 Result<std::vector<KnownFinding>> load_known(const Path& path) try {
   const auto text = read_file(path, kLargestFile);
   if (!text) return as_input_error(text.error());
   std::vector<KnownFinding> known;
-  if (trim(*text).empty()) return known;
   if (text->starts_with("\xff\xfe") || text->starts_with("\xfe\xff"))
     return input_error("{}: the file is UTF-16; save it as UTF-8", path.string());
-  const auto json = nlohmann::json::parse(*text);
-  if (!json.is_object() || !json.contains("version") || json.at("version") != kVersion ||
-      !json.value("findings", nlohmann::json()).is_array()) {
+  const std::string plain = without_mail_damage(*text);
+  if (trim(plain).empty()) return known;
+  if (contains(plain, "\xe2\x80\x9d:"))
+    return input_error("{}: its quotes are typographic ones; JSON needs \"", path.string());
+  const auto json = nlohmann::json::parse(plain, nullptr, true, /*ignore_comments=*/true);
+  if (!json.is_object() || member(json, "version") != kVersion ||
+      !member(json, "findings").is_array()) {
     return input_error(R"({}: expected {{"version": {}, "findings": [...]}})", path.string(),
                        kVersion);
   }
-  for (const nlohmann::json& item : json.at("findings")) {
+  for (const nlohmann::json& item : member(json, "findings")) {
     auto entry = parse_entry(item);
     if (!entry)
       return input_error("{}: entry {}: {}", path.string(), known.size() + 1,
@@ -60,7 +94,8 @@ Result<std::vector<KnownFinding>> load_known(const Path& path) try {
   }
   return known;
 } catch (const nlohmann::json::exception& error) {
-  return input_error("{}: {}", path.string(), printable(error.what()));
+  return input_error("{}: {}", path.string(),
+                     printable(std::string_view(error.what()).substr(0, 300)));
 }
 
 }  // namespace pmucheck

@@ -27,6 +27,16 @@ TEST(Minimize, KeepsOnlyWhatThePredicateNeeds) {
             program_of("open a intel_pt// read_format=lost\nmap a pages=16\n"));
 }
 
+TEST(Minimize, LowersTermsAndAttrFields) {
+  const auto has_both = [](const Program& program) {
+    return !program.steps.empty() && !program.steps[0].event.terms.empty() &&
+           program.steps[0].attr.aux_watermark >= 1024;
+  };
+  EXPECT_EQ(
+      minimize(program_of("open a intel_pt/psb_period=5/ aux_watermark=70000"), has_both, 100),
+      program_of("open a intel_pt/psb_period=1/ aux_watermark=1024"));
+}
+
 TEST(Minimize, StaysWithinItsBudgetAndAsksNothingTwice) {
   std::set<std::string> asked;
   const auto never = [&](const Program& program) {

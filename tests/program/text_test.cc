@@ -27,6 +27,49 @@ TEST(ProgramText, MailAndWindowsDamageIsForgiven) {
   EXPECT_EQ(must(parse_program(damaged, "test")), program_of("open a task-clock\nread a\n"));
 }
 
+TEST(ProgramText, LetterCaseAndSizesAreForgiven) {
+  EXPECT_EQ(
+      must(parse_program("PMUCHECK-PROGRAM 1\nSpawn t\n"
+                         "OPEN a Intel_PT/TSC=0X1/U Disabled AUX_WATERMARK=64K Sample_Type=IP+Tid "
+                         "TARGET=T\nOpen b Task-Clock:U target=ALL Group=A\n"
+                         "IOCTL A Set-Filter FILTER=\"Kept\"\nwork bytes=1MiB\ndrain a bytes=2kB\n",
+                         "test")),
+      program_of("spawn t\nopen a intel_pt/tsc=1/u disabled aux_watermark=65536 "
+                 "sample_type=ip+tid target=t\nopen b task-clock:u target=all group=a\n"
+                 "ioctl a set-filter filter=Kept\nwork bytes=1048576\ndrain a bytes=2048\n"));
+  EXPECT_EQ(program_of("open a dummy\nopen A dummy\nread a\n").steps[2].name, "a");
+}
+
+TEST(ProgramText, IsTakenOutOfTheMailAroundIt) {
+  const Program clean = program_of("open a dummy\nread a\n");
+  for (const char* mail :
+       {"> pmucheck-program 1\n> open a dummy\n>\n> read a\n",
+        "On Monday, A wrote:\n> > Try this:\n> >\n> >   pmucheck-program 1\n> >   open a dummy\n"
+        "> >   read a\n>\n> It fails here.\n\nHere too, \xc3\xa9 \"\n",
+        "Subject: a bug\n\n    pmucheck-program 1\n    open a dummy\n    read a\n\nThanks\n\tA\n",
+        "pmucheck-program 1\nopen a dummy\nread a\n-- \nA. Writer\n"}) {
+    EXPECT_EQ(must(parse_program(mail, "test")), clean) << mail;
+  }
+}
+
+TEST(ProgramText, NoStepIsPassedOverAsProse) {
+  const std::pair<const char*, const char*> cases[] = {
+      {"work\npmucheck-program 1\n", "x:1: a program starts with"},
+      {"> pmucheck-program 1\n> open a dummy\ndisabled\n", "x:3: unknown operation 'disabled'"},
+      {"> pmucheck-program 1\n> open a dummy\n> disabled\n", "join the two"},
+      {"> pmucheck-program 1\n> work\n\nWhy?\n\n> sleep\n", "x:6: this step is cut off"},
+      {"pmucheck-program 1\nwork\n\nwrok\n", "x:4: unknown operation"},
+      {"pmucheck-program 1\nwork\npmucheck-program 1\n", "x:3: a second program"}};
+  for (const auto& [text, cause] : cases)
+    EXPECT_THAT(error_of(parse_program(text, "x")), HasSubstr(cause)) << text;
+}
+
+TEST(ProgramText, KeepsTheSignatureThatItIsThereToShow) {
+  const ScratchDirectory scratch = must(ScratchDirectory::make());
+  put_file(scratch.path() / "p", to_text(ProgramFile{program_of("work"), "a:b:c"}));
+  EXPECT_EQ(must(load_program_file(scratch.path() / "p")).signature, "a:b:c");
+}
+
 TEST(ProgramText, ErrorsNameTheLineAndTheCause) {
   const std::pair<const char*, const char*> cases[] = {
       {"frobnicate a", "unknown operation 'frobnicate'"},
@@ -44,6 +87,9 @@ TEST(ProgramText, ErrorsNameTheLineAndTheCause) {
       {"map a pages=1 pages=2", "given twice"},
       {"map a pages=1 loops=2", "no option 'loops'"},
       {"map a pages=1 readonly=0", "takes no value"},
+      {"map a pages=64K", "plain number of pages"},
+      {"work loops=1M", "ambiguous"},
+      {"drain a bytes=99999999999G", "too large"},
       {"work loops=0", "at least 1"},
       {"work effect=lose", "add the word 'model'"},
       {"work race", "needs by="},

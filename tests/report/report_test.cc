@@ -77,6 +77,18 @@ TEST(Known, ASignatureIsExactUnlessItIsAGlob) {
   EXPECT_FALSE(KnownFinding{"*:b:c"}.is_tested_by("d", "a"));
 }
 
+TEST(Known, AListFromAMailReadsAsTheCleanOne) {
+  const ScratchDirectory scratch = must(ScratchDirectory::make());
+  put_file(scratch.path() / "k",
+           "\xef\xbb\xbf> {\"Version\":\xc2\xa0"
+           "1, // ours\r\n>\r\n>\t\"FINDINGS\": [\r\n"
+           "> {\"Signature\": \"A:b:C \", \"kernels\": [\"6.12.*-RC1\"]}]}\r\n");
+  const std::vector<KnownFinding> known = must(load_known(scratch.path() / "k"));
+  ASSERT_EQ(known.size(), 1U);
+  EXPECT_TRUE(known[0].covers("a:b:c"));
+  EXPECT_TRUE(known[0].applies_to("6.12.0-rc1"));
+}
+
 TEST(Known, BadListsAreRefusedWithTheirPlace) {
   const ScratchDirectory scratch = must(ScratchDirectory::make());
   const auto error_for = [&](std::string_view content) {
