@@ -6,6 +6,7 @@
 
 #include "base/process.h"
 #include "base/text.h"
+#include "lab/patch.h"
 
 namespace pmucheck::lab {
 namespace {
@@ -21,13 +22,18 @@ bool is_build_product(const std::string& relative) {
                              [&](const char* ending) { return relative.ends_with(ending); });
 }
 
-std::set<std::string> paths_named_in(std::string_view patch) {
+std::set<std::string> paths_named_in(std::string_view patch, bool has_prefix) {
   std::set<std::string> paths;
+  const auto add = [&](std::string_view words) {
+    const std::string_view path = cut(trim(cut(words, '\t').first), ' ').first;
+    if (path != "/dev/null") paths.emplace(has_prefix ? cut(path, '/').second : path);
+  };
   for (const std::string_view line : split(patch, '\n')) {
     if (line.starts_with("--- ") || line.starts_with("+++ ")) {
-      paths.emplace(cut(trim(cut(line.substr(4), '\t').first), '/').second);
-    } else if (line.starts_with("rename from ") || line.starts_with("copy from ")) {
-      paths.emplace(trim(line.substr(line.find("from ") + 5)));
+      add(line.substr(4));
+    } else if (line.starts_with("diff --git ")) {
+      // A change of mode, a rename or a copy may have no other line that names its file.
+      add(line.substr(11));
     }
   }
   std::erase_if(paths, [](const std::string& path) {
@@ -42,30 +48,46 @@ void copy_to(const Path& from, const Path& to) {
   fs::permissions(to, fs::perms::owner_write, fs::perm_options::add);
 }
 
-Result<Changes> apply_patches(const Path& source, const std::vector<Path>& patches,
+// Whether its paths start with a directory such as a/, as they do unless made with --no-prefix.
+bool has_prefix(const Patch& patch, const Path& source) {
+  const auto is_there = [&](const std::string& path) { return path_exists(source / path); };
+  return std::ranges::none_of(paths_named_in(patch.diff, false), is_there) ||
+         contains(patch.diff, "\n+++ b/");
+}
+
+// To copies in `scratch` of the files that it names, which `changes` lists.
+Status apply(const Patch& patch, const Path& source, const Path& scratch, Changes& changes) {
+  const bool strips = has_prefix(patch, source);
+  for (const std::string& path : paths_named_in(patch.diff, strips)) {
+    if (fs::is_regular_file(source / path) && changes.try_emplace(path).second)
+      copy_to(source / path, scratch / path);
+  }
+  const Fd input = TRY(make_memory_file(patch.diff));
+  // Mail clients turn tabs into spaces.
+  const Finished finished =
+      TRY(run_to_end({.arguments = {"patch", strips ? "-p1" : "-p0", "--batch", "--forward",
+                                    "--unified", "--ignore-whitespace", "--no-backup-if-mismatch",
+                                    "--reject-file=-", "-i", path_of(input)},
+                      .environment = {"LC_ALL=C"},
+                      .directory = scratch,
+                      .inherited = {input.get()}}));
+  if (finished.status == 0) return {};
+  std::string reason;
+  for (const std::string_view line : split(trim(finished.output).substr(0, 4000), '\n'))
+    reason += "\n" + printable(replace_all(line, "\t", " "));
+  return input_error(
+      "{} does not apply:{}{}", patch.origin, reason,
+      contains(reason, "malformed") ? "\nA mail client may have wrapped its lines." : "");
+}
+
+Result<Changes> apply_patches(const Path& source, const std::vector<Path>& files,
                               const Path& scratch) {
-  constexpr size_t kLargestPatch = 64 << 20;
   fs::remove_all(scratch);
   fs::create_directories(scratch);
   Changes changes;
-  for (const Path& patch : patches) {
-    const auto text = read_file(patch, kLargestPatch);
-    if (!text) return as_input_error(text.error());
-    const std::set<std::string> paths = paths_named_in(*text);
-    if (paths.empty())
-      return input_error("{} is not a unified diff with a/ and b/ paths", patch.string());
-    for (const std::string& path : paths) {
-      if (fs::is_regular_file(source / path) && changes.try_emplace(path).second)
-        copy_to(source / path, scratch / path);
-    }
-    const Fd input = TRY(make_memory_file(*text));
-    const Finished finished =
-        TRY(run_to_end({.arguments = {"patch", "-p1", "--batch", "--forward",
-                                      "--no-backup-if-mismatch", "-i", path_of(input)},
-                        .directory = scratch,
-                        .inherited = {input.get()}}));
-    if (finished.status != 0)
-      return input_error("{} does not apply:\n{}", patch.string(), trim(finished.output));
+  for (const Path& file : files) {
+    const std::vector<Patch> series = TRY(read_patches(file));
+    for (const Patch& patch : series) TRY(apply(patch, source, scratch, changes));
   }
   for (const Path& file : list_files_below(scratch))
     changes[file.lexically_relative(scratch)] = TRY(read_file(file));
