@@ -14,6 +14,10 @@ struct TargetOptions {
   bool system_wide = false;
   bool disposable = false;
   std::string timeout = "30s";
+  std::string ssh;
+  std::string ssh_config;
+  std::string console;
+  std::string reset_command;
 };
 
 Options target_options(TargetOptions& options);
@@ -21,10 +25,11 @@ Options target_options(TargetOptions& options);
 // The target that the options name. A lab is one kernel, booted in each of its variants.
 struct TargetPlan {
   std::string label;
-  std::vector<Guest> guests;  // Empty for this machine.
+  std::vector<Guest> guests;  // Empty for this machine and for a board.
   std::optional<lab::Lab> lab;
   Tier tier = Tier::kSafe;
   Seconds patience{};
+  Launcher board;  // Empty unless it is reached by ssh.
 
   // Builds a default lab if it has to.
   static Result<TargetPlan> make(const TargetOptions& options, uint64_t seed);
@@ -32,6 +37,7 @@ struct TargetPlan {
   Result<Target> start(size_t boot) const;
 };
 
+Status check_variant(const lab::Architecture& architecture, const std::string& variant);
 // "90", "90s", "5m", "1.5h", "500ms" or "2d".
 Result<Seconds> parse_duration(std::string_view option, std::string_view text);
 

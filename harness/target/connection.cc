@@ -3,16 +3,25 @@
 #include <poll.h>
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <array>
+#include <bit>
 
 #include "base/text.h"
 
 namespace pmucheck {
+namespace {
+
+// Of a console. The start of a report names its cause; the rest of a flood is of no use.
+constexpr size_t kMostKept = 256 << 10;
+
+}  // namespace
 
 Connection::Received Connection::receive(Seconds patience) {
   // Counted in slices, so that time for which we were stopped or suspended is not the target's.
   constexpr std::chrono::milliseconds kSlice(250);
   for (Seconds waited{}; waited < patience;) {
+    if (skips_to_frame_) skip_to_frame();
     ByteReader reader(incoming_);
     const auto header = reader.read<protocol::Header>();
     if (!reader.ran_out() && !header.is_sound()) return {Received::Kind::kClosed};
@@ -28,6 +37,15 @@ Connection::Received Connection::receive(Seconds patience) {
     waited += std::min<Seconds>(std::chrono::steady_clock::now() - started, kSlice);
   }
   return {Received::Kind::kTimedOut};
+}
+
+void Connection::skip_to_frame() {
+  const auto magic = std::bit_cast<std::array<uint8_t, 4>>(protocol::Header::kMagic);
+  auto start = std::search(incoming_.begin(), incoming_.end(), magic.begin(), magic.end());
+  skips_to_frame_ = start == incoming_.end();
+  // The last bytes may be the first of the magic number.
+  if (skips_to_frame_) start -= std::min(std::ssize(incoming_), std::ssize(magic) - 1);
+  incoming_.erase(incoming_.begin(), start);
 }
 
 bool Connection::exchange(int wait_ms) {
@@ -55,8 +73,6 @@ bool Connection::exchange(int wait_ms) {
 }
 
 bool Connection::read_console() {
-  // The start of a report names its cause; the rest of a flood is of no use.
-  constexpr size_t kMostKept = 256 << 10;
   std::array<char, 4096> block;
   const ssize_t size = recv(console_.get(), block.data(), block.size(), MSG_DONTWAIT);
   if (size == 0) console_ = Fd();
@@ -68,9 +84,11 @@ std::vector<std::string> Connection::take_console() {
   constexpr int kMostBlocks = 256;
   for (int block = 0; block < kMostBlocks && console_ && read_console(); ++block) {
   }
+  if (console_file_) console_text_.insert(0, console_file_->take(kMostKept));
   std::vector<std::string> lines;
   for (const std::string_view line : split(console_text_, '\n')) {
-    if (!trim(line).empty()) lines.emplace_back(cut(line, '\r').first);
+    if (!trim(line).empty())
+      lines.emplace_back(cut(line.substr(line.find_first_not_of('\r')), '\r').first);
   }
   console_text_.clear();
   return lines;

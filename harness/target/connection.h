@@ -3,6 +3,7 @@
 #include <chrono>
 
 #include "base/process.h"
+#include "target/console_file.h"
 #include "transcript/protocol.h"
 
 namespace pmucheck {
@@ -24,20 +25,31 @@ class Connection {
   Connection(Process process, std::vector<Fd> ports, Fd console)
       : process_(std::move(process)), ports_(std::move(ports)), console_(std::move(console)) {}
 
+  // For an agent whose output starts with whatever a login shell printed.
+  void skip_login_messages() { skips_to_frame_ = true; }
+  // For a target whose console is not ours.
+  void follow(ConsoleFile console) { console_file_ = std::move(console); }
+
   void send(ByteView frame) { outgoing_.insert(outgoing_.end(), frame.begin(), frame.end()); }
   Received receive(Seconds patience);
 
   // The console's lines since the last call.
   std::vector<std::string> take_console();
 
+  // Told when the agent is given up, with the request in flight and whether it only fell silent.
+  std::function<void(const protocol::Request&, bool hung)> on_loss;
+
  private:
   // False once the other side has gone.
   bool exchange(int wait_ms);
   bool read_console();
+  void skip_to_frame();
 
   Process process_;
   std::vector<Fd> ports_;
   Fd console_;
+  std::optional<ConsoleFile> console_file_;
+  bool skips_to_frame_ = false;
   Bytes incoming_;
   Bytes outgoing_;
   std::string console_text_;

@@ -33,6 +33,11 @@ Status Target::connect() {
                       hello.kind == Kind::kTimedOut ? "hung" : "ended",
                       quote_console(connection.take_console()));
   }
+  // A board that is reset may fall back to another kernel, whose results are not this one's.
+  if (machine_ && machine_->kernel != snapshot->kernel) {
+    return tool_error("the target came back with Linux {}, not {}", printable(snapshot->kernel),
+                      printable(machine_->kernel));
+  }
   if (!machine_) machine_ = std::make_unique<Machine>(std::move(*snapshot));
   connection_.emplace(std::move(connection));
   return {};
@@ -55,6 +60,7 @@ Result<Transcript> Target::run(const protocol::Request& request) {
   if (!transcript) {
     transcript = {.ending = received.kind == Kind::kTimedOut ? Ending::kHung : Ending::kTargetDied,
                   .kernel_log = connection_->take_console()};
+    if (connection_->on_loss) connection_->on_loss(request, transcript->ending == Ending::kHung);
     discard();
   }
   transcript->is_thorough = request.is_thorough();

@@ -1,5 +1,7 @@
 #include "target/target.h"
 
+#include <fstream>
+
 #include "base/text.h"
 #include "tests/support.h"
 
@@ -50,6 +52,20 @@ TEST(Target, GarbageIsNotTakenForATranscript) {
   Target target = must(
       Target::start(fake_guest("echo this is not a frame; exec sleep 600", boots), Seconds(60)));
   EXPECT_EQ(must(target.run({})).ending, Ending::kTargetDied);
+}
+
+TEST(ConsoleFile, GivesOnlyWhatIsNewAndFollowsALogThatStartsAgain) {
+  const ScratchDirectory scratch = must(ScratchDirectory::make());
+  const Path log = scratch.path() / "console";
+  put_file(log, "an old panic\n");
+  ConsoleFile console = must(ConsoleFile::open(log));
+  std::ofstream(log, std::ios::app) << "new\n";
+  EXPECT_EQ(console.take(100), "new\n");
+  std::ofstream(log) << "cut\n";
+  EXPECT_EQ(console.take(100), "cut\n");
+  put_file(log, "replaced by a flood\n");
+  EXPECT_EQ(console.take(8), "replaced");
+  EXPECT_EQ(console.take(100), "");
 }
 
 // The controller sends it anyway: the agent alone stands between a program and the machine.
