@@ -3,7 +3,8 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/ledger.h"
-#include "cli/targets.h"
+#include "cli/patch_commands.h"
+#include "examine/interrupt.h"
 #include "examine/shrink.h"
 #include "program/text.h"
 #include "report/render.h"
@@ -18,7 +19,7 @@ struct ReplayOptions : RunOptions {
 };
 
 struct Inputs {
-  std::vector<std::pair<Path, Program>> programs;
+  std::vector<std::pair<Path, ProgramFile>> programs;
   std::vector<std::pair<Path, Recording>> recordings;
 };
 
@@ -42,7 +43,7 @@ Result<Inputs> load_inputs(const std::vector<std::string>& paths) {
     if (file.extension() == ".json") {
       inputs.recordings.emplace_back(file, TRY(load_recording(file)));
     } else {
-      inputs.programs.emplace_back(file, TRY(load_program(file)));
+      inputs.programs.emplace_back(file, TRY(load_program_file(file)));
     }
   }
   return inputs;
@@ -64,15 +65,22 @@ class Replay {
     return {};
   }
 
-  Status run(const Path& file, const Program& program, Examiner& examiner) {
+  Status run(const Path& file, const ProgramFile& content, Examiner& examiner) {
+    const Program& program = content.program;
     const Machine& machine = examiner.machine();
     const std::string suffix = machine.variant.empty() ? "" : "." + machine.variant;
     Case item{file.string() + suffix};
     std::map<std::string, unsigned> reproduced;
-    for (unsigned time = 0; time < *options_.repeat && item.status != Case::Status::kSkip; ++time) {
+    unsigned time = 0;
+    // The greatest depth is slow, so it is kept up only if it shows a slope.
+    bool goes_deep = true;
+    for (; time < *options_.repeat && item.status != Case::Status::kSkip && !was_interrupted();
+         ++time) {
       logging::progress(
           fmt::format("{}: run {} of {}", printable(item.name), time + 1, *options_.repeat));
-      Examined examined = TRY(examiner.run(program, Depth::kRepeated));
+      Examined examined =
+          TRY(examiner.run(program, goes_deep ? Depth::kRepeated : Depth::kThorough));
+      goes_deep = needs_repeats(machine, program, examined);
       const bool is_first_failure = reproduced.empty() && !examined.judgement.violations.empty();
       for (const Violation& violation : examined.judgement.violations)
         ++reproduced[violation.signature()];
@@ -85,13 +93,21 @@ class Replay {
     }
     std::vector<std::string> counts;
     for (const auto& [signature, times] : reproduced) {
-      counts.push_back(fmt::format("{} reproduced {} of {}", signature, times, *options_.repeat));
+      counts.push_back(fmt::format("{} reproduced {} of {}", signature, times, time));
       Finding& finding = *ledger_.outcome.find(signature);
-      if (finding.replays != 0) continue;
-      finding.replays = *options_.repeat;
+      if (finding.reproduced >= times) continue;
+      finding.replays = time;
       finding.reproduced = times;
     }
+    const auto is_meant = [&](const auto& seen) {
+      return content.signature.empty() || matches_glob(content.signature, seen.first);
+    };
+    if (time == 0) item = {item.name, Case::Status::kSkip, "interrupted"};
+    if (item.status != Case::Status::kSkip && std::ranges::none_of(reproduced, is_meant))
+      counts.push_back(absence_of(content.signature, time));
     item.detail = join(counts, "; ");
+    if (output_is_terminal() && !item.detail.empty())
+      ledger_.outcome.steps.push_back(printable(item.name + ": " + item.detail));
     ledger_.add_case(std::move(item));
     return {};
   }
@@ -99,12 +115,9 @@ class Replay {
  private:
   Status account(const Machine& machine, const Program& program, const Examined& examined,
                  Case& item, bool may_trace = true) {
-    if (examined.transcript.ending == Ending::kRefused || machine.open_errno != 0) {
+    item.reason = obstacle_in(machine, examined.transcript);
+    if (!item.reason.empty()) {
       item.status = Case::Status::kSkip;
-      item.reason =
-          "cannot run here, because " +
-          (machine.open_errno != 0 ? "perf_event_open gives " + errno_name(machine.open_errno)
-                                   : examined.transcript.reason);
       return {};
     }
     ledger_.count(program, examined.judgement);
@@ -123,8 +136,7 @@ class Replay {
 };
 
 Result<int> run_replay(const ReplayOptions& options) {
-  if (options.repeat == 0 || options.repeat > 1'000'000)
-    return input_error("--repeat is from 1 to 1000000");
+  TRY(check_repeat(*options.repeat));
   const Inputs inputs = TRY(load_inputs(options.paths));
   Ledger ledger = TRY(Ledger::open(options));
   Replay replay(options, ledger);
@@ -133,7 +145,8 @@ Result<int> run_replay(const ReplayOptions& options) {
   if (!inputs.programs.empty()) {
     const TargetPlan plan = TRY(TargetPlan::make(options.target, ledger.outcome.seed));
     ledger.outcome.target = plan.label;
-    for (size_t boot = 0; boot < plan.boots(); ++boot) {
+    const InterruptGuard guard;
+    for (size_t boot = 0; boot < plan.boots() && !was_interrupted(); ++boot) {
       Examiner examiner(TRY(plan.start(boot)), ledger.rule_filter());
       ledger.meet(examiner.machine());
       for (const auto& [file, program] : inputs.programs) TRY(replay.run(file, program, examiner));

@@ -1,63 +1,140 @@
 #include "examine/shrink.h"
 
+#include <algorithm>
+
 #include "base/log.h"
 #include "examine/interrupt.h"
 
 namespace pmucheck {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+Judgement judge_first_run(const Machine& machine, const Program& program, Transcript transcript) {
+  transcript.memory.clear();
+  transcript.kmemleak.reset();
+  return judge(machine, program, transcript);
+}
+
+Depth depth_for(const Machine& machine, const Finding& finding, const Transcript& seen) {
+  if (!seen.memory.empty() &&
+      judge_first_run(machine, finding.program, seen).find(finding.violation.signature()) ==
+          nullptr)
+    return Depth::kRepeated;
+  return seen.is_thorough || seen.ending != Ending::kFinished ? Depth::kThorough : Depth::kQuick;
+}
+
+class Shrinker {
+ public:
+  Shrinker(Examiner& examiner, Finding& finding, const Transcript& first_seen, Seconds limit)
+      : examiner_(examiner),
+        finding_(finding),
+        signature_(finding.violation.signature()),
+        evidence_(first_seen),
+        depth_(depth_for(examiner.machine(), finding, first_seen)),
+        // Each success costs a boot after a crash, and a time-out after a hang. A slope takes many
+        // runs.
+        is_costly_(first_seen.ending != Ending::kFinished || depth_ == Depth::kRepeated),
+        limit_(limit) {}
+
+  Result<Transcript> run(const Generated& origin) {
+    constexpr unsigned kMostReplays = 100;
+    constexpr unsigned kMostAttempts = 40;
+    logging::debug("shrinking {}", signature_);
+    const size_t budget = evidence_.ending == Ending::kHung ? 25 : is_costly_ ? 150 : 400;
+    replay(is_costly_ ? 1 : 5);
+    // A miss is cheap even where a success is not, so a flaky finding gets its rate measured.
+    const unsigned most_replays = depth_ == Depth::kRepeated ? 5 : kMostReplays;
+    while (finding_.reproduced < std::min(finding_.replays, 3U) &&
+           finding_.replays < most_replays && goes_on())
+      replay_once();
+    if (finding_.reproduced != 0) {
+      // Enough that a candidate as good as the original is missed about once in twenty times.
+      if (finding_.reproduced != finding_.replays)
+        attempts_ = std::min(3 * finding_.replays / finding_.reproduced, kMostAttempts);
+      const auto predicate = [this](const Program& program) { return still_shows(program); };
+      if (origin.shrink && !is_costly_) origin.shrink(predicate, budget / 20);
+      minimize(finding_.program, predicate, budget);
+      if (evidence_.ending != Ending::kHung || goes_on())
+        replay(is_costly_ ? 2 * attempts_ : std::max(10U, 3 * attempts_));
+    }
+    TRY(health_);
+    return std::move(evidence_);
+  }
+
+ private:
+  bool goes_on() const { return health_ && !was_interrupted() && Clock::now() - started_ < limit_; }
+
+  // The report must show the witness of the very program that it prints.
+  bool shows(const Program& program) {
+    if (!health_) return false;
+    logging::progress(fmt::format("shrinking {}: {} steps after {} runs", signature_,
+                                  finding_.program.steps.size(), ++runs_));
+    auto examined = examiner_.run(program, depth_);
+    if (!examined) health_ = examined.error();
+    const Violation* violation = examined ? examined->judgement.find(signature_) : nullptr;
+    if (violation == nullptr) return false;
+    finding_.violation = *violation;
+    finding_.program = program;
+    evidence_ = std::move(examined->transcript);
+    return true;
+  }
+
+  bool shows_within_attempts(const Program& program) {
+    for (unsigned attempt = 0; attempt < attempts_ && goes_on(); ++attempt) {
+      if (shows(program)) return true;
+    }
+    return false;
+  }
+
+  bool still_shows(const Program& program) {
+    if (!goes_on()) return false;
+    Finding kept = finding_;
+    Transcript kept_evidence = evidence_;
+    // Twice, so that a lucky run cannot trade a program for a flakier one.
+    if (shows_within_attempts(program) && (is_costly_ || shows_within_attempts(program)))
+      return true;
+    finding_ = std::move(kept);
+    evidence_ = std::move(kept_evidence);
+    return false;
+  }
+
+  void replay_once() {
+    ++finding_.replays;
+    finding_.reproduced += shows(Program(finding_.program)) ? 1 : 0;
+  }
+
+  void replay(unsigned times) {
+    finding_.replays = finding_.reproduced = 0;
+    while (finding_.replays < times) replay_once();
+  }
+
+  Examiner& examiner_;
+  Finding& finding_;
+  std::string signature_;
+  Transcript evidence_;
+  Depth depth_;
+  bool is_costly_;
+  Seconds limit_;
+  Clock::time_point started_ = Clock::now();
+  unsigned attempts_ = 1;
+  size_t runs_ = 0;
+  Status health_;
+};
+
+}  // namespace
 
 Result<Transcript> shrink(Examiner& examiner, Finding& finding, const Transcript& first_seen,
-                          const Generated& origin) {
-  const std::string signature = finding.violation.signature();
-  logging::debug("shrinking {}", signature);
-  // The report must show the witness of the very program that it prints.
-  Transcript evidence = first_seen;
-  Depth depth = first_seen.is_thorough || first_seen.ending != Ending::kFinished ? Depth::kThorough
-                                                                                 : Depth::kQuick;
-  if (!first_seen.memory.empty()) depth = Depth::kRepeated;
-  Status health;
-  size_t runs = 0;
-  const auto shows = [&](const Program& program) {
-    logging::progress(fmt::format("shrinking {}: {} steps after {} runs", signature,
-                                  finding.program.steps.size(), ++runs));
-    auto examined = health ? examiner.run(program, depth) : Result<Examined>(health.error());
-    if (!examined) health = examined.error();
-    const Violation* violation = examined ? examined->judgement.find(signature) : nullptr;
-    if (violation == nullptr) return false;
-    finding.violation = *violation;
-    finding.program = program;
-    evidence = std::move(examined->transcript);
-    return true;
-  };
-  const auto replay = [&](unsigned times) {
-    finding.replays = times;
-    finding.reproduced = 0;
-    for (unsigned time = 0; time < times; ++time)
-      finding.reproduced += shows(Program(finding.program)) ? 1 : 0;
-  };
+                          const Generated& origin, Seconds limit) {
+  return Shrinker(examiner, finding, first_seen, limit).run(origin);
+}
 
-  // Each success costs a boot after a crash, and a time-out after a hang. A slope takes many runs.
-  const bool is_costly = first_seen.ending != Ending::kFinished || depth == Depth::kRepeated;
-  const size_t budget = first_seen.ending == Ending::kHung ? 25 : is_costly ? 150 : 400;
-  replay(is_costly ? 1 : 5);
-  if (finding.reproduced != 0) {
-    const unsigned attempts = finding.reproduced == finding.replays ? 1 : 3;
-    // Twice, so that a lucky run cannot trade a reliable program for a flaky one.
-    const auto still_shows = [&](const Program& program) {
-      const Finding kept = finding;
-      Transcript kept_evidence = evidence;
-      for (unsigned attempt = 0; attempt < attempts && !was_interrupted(); ++attempt) {
-        if (shows(program) && (is_costly || attempts > 1 || shows(program))) return true;
-      }
-      finding = kept;
-      evidence = std::move(kept_evidence);
-      return false;
-    };
-    if (origin.shrink && !is_costly) origin.shrink(still_shows, budget / 20);
-    minimize(finding.program, still_shows, budget);
-    replay(is_costly ? 2 : 10);
-  }
-  TRY(health);
-  return evidence;
+bool needs_repeats(const Machine& machine, const Program& program, const Examined& examined) {
+  if (examined.transcript.memory.empty() || examined.judgement.violations.empty()) return false;
+  const Judgement once = judge_first_run(machine, program, examined.transcript);
+  return std::ranges::any_of(examined.judgement.violations, [&](const Violation& violation) {
+    return once.find(violation.signature()) == nullptr;
+  });
 }
 
 }  // namespace pmucheck

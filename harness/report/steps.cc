@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "abi/model_abi.h"
 #include "abi/records.h"
 #include "base/text.h"
@@ -15,7 +17,49 @@ std::string aux_text(const AuxRecord& record) {
   return text + ((record.flags & kAuxFlagRawFormat) != 0 ? " RAW" : "");
 }
 
-std::string record_text(const RawRecord& record) {
+std::string sample_text(const Sample& sample) {
+  std::string text = "SAMPLE";
+  if (sample.ip) text += fmt::format(" ip={:#x}", *sample.ip);
+  if (sample.tid) text += fmt::format(" tid={}", *sample.tid);
+  if (sample.id) text += fmt::format(" id={}", *sample.id);
+  if (sample.cpu) text += fmt::format(" cpu={}", *sample.cpu);
+  return sample.aux ? text + fmt::format(" aux={} bytes", sample.aux->size()) : text;
+}
+
+// Empty if the record has no fields worth a look.
+std::string fields_text(const RawRecord& record) {
+  ByteReader reader(record.body);
+  const auto first = reader.read<uint64_t>();
+  const auto second = reader.read<uint64_t>();
+  std::string task = fmt::format(" tid={}", first >> 32);
+  switch (record.type) {
+    case PERF_RECORD_LOST:
+      return fmt::format(" id={} lost={}", first, second);
+    case PERF_RECORD_LOST_SAMPLES:
+      return fmt::format(" lost={}", first);
+    case PERF_RECORD_ITRACE_START:
+    case PERF_RECORD_READ:
+      return task;
+    case PERF_RECORD_COMM:
+      return reader.ran_out()
+                 ? ""
+                 : task + " " + excerpt(cut(as_text(record.body.subspan(8)), '\0').first);
+    case PERF_RECORD_MMAP:
+    case PERF_RECORD_MMAP2:
+      return task + fmt::format(" addr={:#x} len={:#x}", second, reader.read<uint64_t>());
+    case PERF_RECORD_FORK:
+    case PERF_RECORD_EXIT:
+      return fmt::format(" tid={}", static_cast<uint32_t>(second));
+    case PERF_RECORD_SWITCH:
+    case PERF_RECORD_SWITCH_CPU_WIDE:
+      return (record.misc & PERF_RECORD_MISC_SWITCH_OUT) != 0 ? " out" : " in";
+    default:
+      return "";
+  }
+}
+
+// `attr` is that of the ring's only writer, if it has just one.
+std::string record_text(const RawRecord& record, const Attr* attr) {
   constexpr std::string_view kNames[] = {"",
                                          "MMAP",
                                          "LOST",
@@ -41,8 +85,12 @@ std::string record_text(const RawRecord& record) {
   if (const auto aux =
           record.type == PERF_RECORD_AUX ? parse_aux_record(record.body) : std::nullopt)
     return aux_text(*aux);
-  return record.type > 0 && record.type < std::size(kNames) ? std::string(kNames[record.type])
-                                                            : fmt::format("type {}", record.type);
+  if (record.type == PERF_RECORD_SAMPLE && attr != nullptr) {
+    if (const auto sample = parse_sample(record.body, *attr)) return sample_text(*sample);
+  }
+  return record.type > 0 && record.type < std::size(kNames)
+             ? std::string(kNames[record.type]) + fields_text(record)
+             : fmt::format("type {}", record.type);
 }
 
 std::string fact_text(const ModelFact& fact) {
@@ -66,15 +114,20 @@ std::string condensed(const std::vector<std::string>& items) {
     runs.push_back(end - first == 1 ? items[first]
                                     : fmt::format("{} x{}", items[first], end - first));
   }
-  return join(runs, ", ");
+  constexpr size_t kMostRuns = 12;
+  if (runs.size() <= kMostRuns) return join(runs, ", ");
+  runs.resize(kMostRuns);
+  return fmt::format("{} ... ({} in all)", join(runs, ", "), items.size());
 }
 
 std::string result_text(const Step& step, const StepResult& result) {
   if (!result.ran) return "skipped";
   std::string text = result.error != 0 ? errno_name(result.error) : std::to_string(result.result);
-  if (step.op == Op::kPoll) text += fmt::format(", revents={:#x}", result.value);
+  if (step.op == Op::kPoll || step.op == Op::kWait)
+    text += fmt::format(", revents={:#x}", result.value);
   for (ByteReader reader(result.data); reader.remaining() >= sizeof(uint64_t);)
     text += fmt::format(" [{}]", reader.read<uint64_t>());
+  for (const Signal& signal : result.signals) text += fmt::format(", signal {}", signal.number);
   return text +
          fmt::format("{} on CPU {}", result.fault_injected ? ", with a fault," : "", result.cpu);
 }
@@ -84,6 +137,9 @@ std::string result_text(const Step& step, const StepResult& result) {
 std::vector<std::string> describe_steps(const Program& program, const Transcript& transcript) {
   std::vector<std::string> lines;
   std::map<std::string, std::string> last_heads;
+  const bool shares_rings = std::ranges::any_of(program.steps, [](const Step& step) {
+    return step.op == Op::kSetOutput || (step.flags.value_or(0) & PERF_FLAG_FD_OUTPUT) != 0;
+  });
   for (size_t index = 0; index < transcript.steps.size(); ++index) {
     const StepResult& result = transcript.steps[index];
     lines.push_back(fmt::format("{:>3}  {}  ->  {}", index + 1, to_text(program.steps[index]),
@@ -92,9 +148,10 @@ std::vector<std::string> describe_steps(const Program& program, const Transcript
       std::string heads = fmt::format("data {}..{}", ring.data_tail, ring.data_head);
       if (ring.has_aux) heads += fmt::format(", aux {}..{}", ring.aux_tail, ring.aux_head);
       if (std::exchange(last_heads[ring.event], heads) == heads) continue;
+      const Step* owner = shares_rings ? nullptr : program.definition_of(ring.event);
       std::vector<std::string> records;
       for (const RawRecord& record : split_records(ring.records).records)
-        records.push_back(record_text(record));
+        records.push_back(record_text(record, owner != nullptr ? &owner->attr : nullptr));
       lines.push_back(fmt::format("       {}: {}{}{}", printable(ring.event), heads,
                                   records.empty() ? "" : ": ", condensed(records)));
     }
@@ -102,6 +159,10 @@ std::vector<std::string> describe_steps(const Program& program, const Transcript
     facts.reserve(result.facts.size());
     for (const ModelFact& fact : result.facts) facts.push_back(fact_text(fact));
     if (!facts.empty()) lines.push_back("       model: " + condensed(facts));
+  }
+  if (transcript.is_thorough && transcript.steps.size() < program.steps.size()) {
+    lines.push_back(fmt::format("{:>3}  {}  ->  no answer", transcript.steps.size() + 1,
+                                to_text(program.steps[transcript.steps.size()])));
   }
   for (const std::string& line : transcript.kernel_log)
     lines.push_back("     | " + printable(line));

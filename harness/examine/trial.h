@@ -1,0 +1,78 @@
+#pragma once
+
+#include <array>
+#include <set>
+
+#include "examine/examiner.h"
+#include "report/contrast.h"
+
+namespace pmucheck {
+
+enum Side { kBase = 0, kPatched = 1 };
+
+template <typename T>
+using BothSides = std::array<T, 2>;
+
+// Runs the same programs on a base and a patched kernel. It believes a difference only once that
+// has come again and again on fresh boots of both, and never the other way.
+class Trial {
+ public:
+  using Starter = std::function<Result<Target>(Side)>;
+  // Sees each program's first run on the patched kernel.
+  using Observer = std::function<void(const Program&, const Examined&, const std::string& origin)>;
+
+  explicit Trial(Observer observer) : observer_(std::move(observer)) {}
+
+  // Goes on in new guests, as for another variant. False if the patched kernel does not come up.
+  Result<bool> boot(Starter starter);
+  Examiner& examiner(Side side) { return *examiners_[side]; }
+
+  // If the base kernel lets the rules in `shows` apply, the patched one must too.
+  Status run(const Program& program, Depth depth, const std::string& origin,
+             std::span<const std::string_view> shows = {});
+  // For leaks by the quick runs so far.
+  Status audit();
+
+  bool has_seen(Side side, const std::string& signature) const {
+    return seen_[side].contains(signature);
+  }
+  bool has_regressed() const;
+  // Shrunk, and shown by the patched kernel alone.
+  std::vector<Finding> regressions() const;
+  void conclude(Contrast& contrast) const;
+
+ private:
+  using Pair = BothSides<std::optional<Examiner>>;
+
+  // A finding that one side alone showed, over and over, for one program.
+  struct Proof {
+    Side side = kPatched;
+    Finding finding;
+    std::string detail;
+    // The base kernel breaks another rule there, which may hide that it has this defect too.
+    bool may_be_unmasked = false;
+  };
+
+  Result<BothSides<Examined>> run_both(Pair& pair, const Program& program, Depth depth);
+  Result<Pair> boot_pair() const;
+  Status look_into(const Program& program, const BothSides<Examined>& first, Depth depth,
+                   const std::string& origin);
+  Status try_finding(Proof proof, const Transcript& first_seen, Depth depth);
+  Status shrink_regression(Pair& pair, Proof& proof, const Transcript& seen, Depth depth);
+  Status try_behaviour(const Program& program, const BothSides<Examined>& first);
+  Status try_reach(const Program& program, const std::string& origin, std::string_view rule);
+  void compare_machines();
+  bool stands(const Proof& proof) const;
+  bool may_try(const std::string& what);
+  void add(Difference difference);
+
+  Observer observer_;
+  Starter starter_;
+  Pair examiners_;
+  BothSides<std::map<std::string, unsigned>> seen_;  // How often, by signature.
+  std::map<std::string, unsigned> tries_;
+  std::vector<Proof> proofs_;
+  std::vector<Difference> others_;
+};
+
+}  // namespace pmucheck

@@ -1,0 +1,124 @@
+#include "report/contrast.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace pmucheck {
+namespace {
+
+using Kind = Difference::Kind;
+
+// What one run met this often, a like run misses by chance about once in thirty times, or less.
+constexpr uint64_t kBeyondChance = 5;
+
+std::string how_often(const SavedFinding& finding) {
+  if (finding.replays != 0)
+    return fmt::format("reproduced {} of {}", finding.reproduced, finding.replays);
+  return fmt::format("seen in {} program{}", finding.count, finding.count == 1 ? "" : "s");
+}
+
+// Whether its absence from the other run means anything.
+bool is_dependable(const SavedFinding& finding) {
+  if (finding.replays != 0)
+    return 2 * finding.reproduced > finding.replays || finding.reproduced >= 2 * kBeyondChance;
+  return finding.origin != "generated" || finding.count >= kBeyondChance;
+}
+
+Difference difference_of(const SavedFinding& finding, Kind kind, std::string_view side) {
+  return {is_dependable(finding) ? kind : Kind::kFlaky,
+          finding.signature,
+          fmt::format("only on the {} kernel: {}", side, how_often(finding)),
+          finding.expected,
+          finding.observed,
+          finding.backing,
+          finding.program};
+}
+
+void compare_findings(const SavedResult& base, const SavedResult& changed, Contrast& contrast) {
+  for (const SavedFinding& finding : changed.findings) {
+    if (base.find(finding.signature) != nullptr) {
+      contrast.unchanged.push_back(finding.signature);
+    } else {
+      contrast.differences.push_back(difference_of(finding, Kind::kRegressed, "new"));
+    }
+  }
+  for (const SavedFinding& finding : base.findings) {
+    if (changed.find(finding.signature) != nullptr) continue;
+    const auto rule = changed.applied.find(std::string(cut(finding.signature, ':').first));
+    if (changed.programs == 0 || (rule != changed.applied.end() && rule->second == 0)) {
+      contrast.differences.push_back(
+          {is_dependable(finding) ? Kind::kNewlySkipped : Kind::kFlaky, finding.signature,
+           "the base kernel shows it, and on the new one its rule never applied"});
+    } else {
+      contrast.differences.push_back(difference_of(finding, Kind::kFixed, "base"));
+    }
+  }
+}
+
+void compare_reach(const SavedResult& base, const SavedResult& changed, Contrast& contrast) {
+  const auto add = [&](Kind kind, std::string name, std::string detail) {
+    contrast.differences.push_back({kind, std::move(name), std::move(detail)});
+  };
+  if (base.programs != 0 && changed.programs == 0)
+    add(Kind::kNewlySkipped, "every program", "nothing could run");
+  for (const auto& [name, backing] : base.backing) {
+    if (!changed.backing.contains(name)) add(Kind::kNewlySkipped, name, "this PMU is gone");
+  }
+  std::map<std::string_view, const Case*> cases;
+  for (const Case& item : changed.cases) cases[item.name] = &item;
+  for (const Case& before : base.cases) {
+    if (before.status == Case::Status::kSkip) continue;
+    const Case* after = cases[before.name];
+    if (after == nullptr || after->status == Case::Status::kSkip) {
+      add(Kind::kNewlySkipped, before.name, after != nullptr ? after->reason : "it was not run");
+    } else if (after->status == Case::Status::kFail && !after->reason.empty() &&
+               before.status != Case::Status::kFail) {
+      add(Kind::kRegressed, before.name, after->reason);
+    }
+  }
+  for (const auto& [rule, times] : base.applied) {
+    const auto after = changed.applied.find(rule);
+    // A shorter run has fewer chances to apply it.
+    const double expected = static_cast<double>(times) *
+                            std::min(1.0, static_cast<double>(changed.programs) /
+                                              std::max(1.0, static_cast<double>(base.programs)));
+    if (expected >= kBeyondChance && (after == changed.applied.end() || after->second == 0))
+      add(Kind::kNewlySkipped, rule, fmt::format("applied to {} programs, and now to none", times));
+  }
+}
+
+std::string title_of(const SavedResult& result) {
+  return fmt::format("Linux {}, {} programs", result.kernel, result.programs);
+}
+
+}  // namespace
+
+std::string_view Contrast::verdict() const {
+  const auto has = [this](Kind kind) {
+    return std::ranges::count(differences, kind, &Difference::kind) != 0;
+  };
+  if (has(Kind::kRegressed) || has(Kind::kNewlySkipped)) return "regressed";
+  if (has(Kind::kFixed)) return "fixed";
+  return reached || has(Kind::kBehaviour) ? "clean" : "not-reached";
+}
+
+ExitStatus Contrast::exit_status() const {
+  if (verdict() == "regressed") return kNewFinding;
+  return verdict() == "not-reached" ? kNothingRan : kClean;
+}
+
+Contrast compare(const SavedResult& base, const SavedResult& changed) {
+  Contrast contrast{title_of(base), title_of(changed), changed.programs != 0};
+  compare_findings(base, changed, contrast);
+  compare_reach(base, changed, contrast);
+  if (base.architecture != changed.architecture)
+    contrast.remarks.emplace_back("the two runs are from different architectures");
+  if (base.programs == 0) contrast.remarks.emplace_back("nothing ran on the base kernel");
+  const auto is_model = [](const auto& pmu) { return pmu.second == "model"; };
+  if (std::ranges::any_of(changed.backing, is_model))
+    contrast.remarks.emplace_back("the trace PMUs were models, not hardware");
+  return contrast;
+}
+
+}  // namespace pmucheck
