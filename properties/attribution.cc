@@ -40,11 +40,45 @@ bool is_in_later_area(const Run& run, const Violation& violation) {
   });
 }
 
+// How the samples in an event's rings came to be written, where that takes other code.
+std::string circumstances_of_samples(const Run& run, int index) {
+  const auto shares_occurrences = [&](int writer) {
+    const EventState& event = run.event(writer);
+    const auto is_sampler = [&](const EventState& other) {
+      return other.is_software(event.attr.config) && other.attr.sample_period != 0;
+    };
+    return is_sampler(event) && !event.is_clock() &&
+           std::ranges::count_if(run.final_state().events, is_sampler) > 1;
+  };
+  const auto dumps_stack = [&](const RingHistory& ring, uint32_t least, uint32_t most) {
+    return std::ranges::any_of(ring.writers, [&](int writer) {
+      const Attr& attr = run.event(writer).attr;
+      return attr.sample_period != 0 && (attr.sample_type & PERF_SAMPLE_STACK_USER) != 0 &&
+             attr.sample_stack_user >= least && attr.sample_stack_user <= most;
+    });
+  };
+  for (const RingHistory& ring : run.rings) {
+    if (std::ranges::count(ring.writers, index) == 0) continue;
+    if (std::ranges::any_of(ring.writers, shares_occurrences)) return "-beside-another-sampler";
+    if (dumps_stack(ring, 0, 0)) return "-with-empty-stack";
+    if (dumps_stack(ring, 63 << 10, 64 << 10)) return "-with-largest-stack";
+  }
+  return "";
+}
+
 void narrow(const Run& run, Violation& violation) {
+  const bool is_about_records =
+      !violation.witness.left.is_errno &&
+      std::ranges::any_of(std::array{"rec.", "data.", "aux.record"},
+                          [&](const char* topic) { return violation.rule.starts_with(topic); });
+  if (const int event = run.final_state().find(violation.event); is_about_records && event != kNone)
+    violation.clause += circumstances_of_samples(run, event);
   const Driver* driver = find_driver(violation.pmu);
   const Rule& rule = *find_rule(violation.rule);
-  const bool is_about_a_buffer = (rule.needs != Rule::Needs::kNothing || !rule.pmu.empty()) &&
-                                 !rule.holds_for_any_buffer && !violation.witness.left.is_errno;
+  const bool is_about_a_buffer =
+      ((rule.needs != Rule::Needs::kNothing && rule.needs <= Rule::Needs::kModel) ||
+       !rule.pmu.empty()) &&
+      !rule.holds_for_any_buffer && !violation.witness.left.is_errno;
   if (driver == nullptr || !is_about_a_buffer) return;
   const int event = run.final_state().find(violation.event);
   if (event != kNone)

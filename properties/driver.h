@@ -36,6 +36,7 @@ class Driver {
     bool snapshot_records_are_whole = false;
     bool samples_operations = false;  // Rather than recording every branch.
     bool lends_samples = false;       // To siblings with aux_sample_size.
+    Tri can_pause = Tri::kNo;         // For aux_pause and its kin. kMaybe: on some kernels.
     uint64_t ample_loops = 0;         // Enough to be sure of some trace, yet only a little.
     trace::Decoded (*decode)(const trace::Setup&, std::span<const trace::Stretch>) = nullptr;
   };

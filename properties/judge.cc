@@ -28,6 +28,13 @@ Judgement judge(const Machine& machine, const Program& program, const Transcript
   }
   attribute(run, judgement.violations);
   judgement.aux_head_moved = std::ranges::any_of(run.areas, &AreaHistory::head_moved);
+  for (const Moment& moment : run.moments) {
+    if (!moment.result->fault_injected) continue;
+    const Step* open = program.definition_of(moment.step->name);
+    judgement.faults.emplace_back(open != nullptr && open->op == Op::kOpen
+                                      ? moment.before->describe(*open).kind()
+                                      : "kernel");
+  }
   return judgement;
 }
 

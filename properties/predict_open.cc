@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <bit>
+#include <ctime>
 
 #include "properties/driver.h"
 #include "properties/prediction.h"
@@ -16,22 +17,49 @@ bool samples(const Attr& attr, uint64_t bits) {
   return (attr.sample_type & bits) == bits;
 }
 
-// Whether the attr uses only fields that any PMU accepts on any supported kernel.
-bool is_plain(Attr attr) {
-  attr.sample_type &=
-      ~uint64_t{PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR |
-                PERF_SAMPLE_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD | PERF_SAMPLE_STREAM_ID |
-                PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_RAW | PERF_SAMPLE_AUX |
-                PERF_SAMPLE_WEIGHT | PERF_SAMPLE_DATA_SRC};
-  if (!attr.inherit) attr.sample_type &= ~uint64_t{PERF_SAMPLE_READ};
-  attr.read_format &= ~uint64_t{PERF_FORMAT_MAX - 1};
-  attr.type = attr.bp_type = attr.wakeup_events = attr.aux_watermark = attr.aux_sample_size = 0;
-  attr.config = attr.config1 = attr.config2 = attr.sample_period = 0;
-  attr.disabled = attr.inherit = attr.pinned = attr.exclusive = attr.freq = attr.watermark = 0;
-  attr.exclude_user = attr.exclude_kernel = attr.exclude_hv = attr.exclude_callchain_kernel = 0;
-  attr.mmap = attr.mmap_data = attr.comm = attr.task = attr.sample_id_all = attr.context_switch =
-      attr.write_backward = 0;
-  return attr == Attr();
+bool is_nmi_safe(int clock) {
+  return clock == CLOCK_MONOTONIC || clock == CLOCK_MONOTONIC_RAW;
+}
+
+// Whether the attr uses only fields whose fate is predicted here, on any supported kernel.
+bool is_plain(const Attr& attr, const Machine& machine) {
+  constexpr uint64_t kKnownSampleBits = uint64_t{PERF_SAMPLE_WEIGHT_STRUCT} * 2 - 1;
+  const uint64_t registers = machine.architecture == "arm64" ? 0x1ffffffff : 0xfff;
+  return (attr.sample_type & ~kKnownSampleBits) == 0 && !samples(attr, PERF_SAMPLE_BRANCH_STACK) &&
+         (!samples(attr, PERF_SAMPLE_CGROUP) || machine.has_cgroup) &&
+         !(attr.inherit && samples(attr, PERF_SAMPLE_READ)) && attr.read_format < PERF_FORMAT_MAX &&
+         ((attr.sample_regs_user | attr.sample_regs_intr) & ~registers) == 0 &&
+         (attr.config3 | attr.config4 | attr.reserved_1 | attr.reserved_3) == 0 &&
+         !attr.precise_ip && !attr.exclude_idle && !attr.exclude_host && !attr.exclude_guest;
+}
+
+void vet_sampling(const EventState& event, Prediction& prediction) {
+  const Attr& attr = event.attr;
+  const auto invalid = [&](bool condition, std::string_view clause) {
+    prediction.refuse(condition, "open.bad-fields", clause, EINVAL);
+  };
+  invalid((samples(attr, PERF_SAMPLE_REGS_USER) && attr.sample_regs_user == 0) ||
+              (samples(attr, PERF_SAMPLE_REGS_INTR) && attr.sample_regs_intr == 0),
+          "no-registers");
+  invalid(attr.inherit && samples(attr, PERF_SAMPLE_READ) && !samples(attr, PERF_SAMPLE_TID),
+          "inherited-read-without-tid");
+  invalid(attr.sigtrap && event.task == kEveryTask, "sigtrap-without-task");
+
+  const bool is_synthetic =
+      event.kind() == "software" || event.kind() == "breakpoint" || event.kind() == "tracepoint";
+  if (samples(attr, PERF_SAMPLE_BRANCH_STACK)) {
+    invalid((attr.branch_sample_type & kSurelyUnknown) != 0, "unknown-branch-type");
+    invalid((attr.branch_sample_type & ~uint64_t{PERF_SAMPLE_BRANCH_PLM_ALL}) == 0,
+            "no-branch-type");
+    prediction.refuse(is_synthetic, "open.bad-fields", "branch-stack-without-hardware", EOPNOTSUPP);
+    prediction.uncertain |= !is_synthetic || !event.privilege.has_perfmon;
+  }
+  if (!attr.use_clockid || is_nmi_safe(event.clock())) return;
+  const bool is_known = event.clock() == CLOCK_REALTIME || event.clock() == CLOCK_BOOTTIME ||
+                        event.clock() == CLOCK_TAI;
+  invalid(!is_known, "unknown-clock");
+  invalid(event.driver != nullptr || event.kind() == "breakpoint", "clock-unsafe-in-nmi");
+  prediction.excuse(event.kind() != "software", EINVAL);
 }
 
 void vet_fields(const Step& step, const Attr& attr, const Machine& machine,
@@ -50,7 +78,9 @@ void vet_fields(const Step& step, const Attr& attr, const Machine& machine,
   };
   const uint64_t flags = step.flags.value_or(0);
   invalid((flags & kSurelyUnknown) != 0, "unknown-flag");
-  invalid(attr.reserved_1 >> 25 != 0 || attr.reserved_3 >> 28 != 0, "reserved-bit");
+  invalid(attr.reserved_1 >> 25 != 0 || attr.reserved_2 >> 15 != 0 || attr.reserved_3 >> 28 != 0,
+          "reserved-bit");
+  prediction.excuse(attr.reserved_2 != 0, EINVAL);
   invalid((attr.sample_type & kSurelyUnknown) != 0, "unknown-sample-type");
   invalid((attr.read_format & kSurelyUnknown) != 0, "unknown-read-format");
   invalid(!attr.freq && attr.sample_period >> 63 != 0, "period-top-bit");
@@ -68,12 +98,15 @@ void vet_fields(const Step& step, const Attr& attr, const Machine& machine,
   prediction.excuse(attr.freq && attr.sample_period > kSurelyAllowedFrequency, EINVAL);
   prediction.uncertain |= (flags & ~(kSurelyUnknown | PERF_FLAG_FD_NO_GROUP | PERF_FLAG_FD_OUTPUT |
                                      PERF_FLAG_FD_CLOEXEC)) != 0;
-  // A refused field explains the failure by itself; otherwise an unusual one might.
-  prediction.uncertain |= prediction.defects.empty() && !is_plain(attr);
 }
 
-void vet_target(const Step& step, const EventState& event, const Machine& machine,
+void vet_target(const Step& step, const EventState& event, const State& state,
                 Prediction& prediction) {
+  const Machine& machine = *state.machine;
+  const bool is_offline = event.cpu && std::ranges::count(state.offline_cpus, *event.cpu) != 0;
+  prediction.refuse(is_offline && event.task == kEveryTask, "open.bad-target", "offline-cpu",
+                    ENODEV);
+  prediction.uncertain |= !state.offline_cpus.empty() && event.kind() != "software";
   if ((step.flags.value_or(0) & PERF_FLAG_PID_CGROUP) != 0) return;
   prediction.refuse(event.task == kEveryTask && !event.cpu, "open.bad-target", "no-task-and-no-cpu",
                     EINVAL);
@@ -87,19 +120,26 @@ void vet_target(const Step& step, const EventState& event, const Machine& machin
 
 void vet_privilege(const Step& step, const EventState& event, const State& state,
                    Prediction& prediction) {
-  const Machine& machine = *state.machine;
-  const bool as_other_user = state.acts_as_other_user(step.by);
-  if (machine.has_perfmon() && !as_other_user) return;
+  if (event.privilege.has_perfmon) return;
+  const int paranoid = event.privilege.paranoid;
   const Attr& attr = event.attr;
-  prediction.refuse(machine.paranoid >= 2 && !attr.exclude_kernel, "priv.paranoid", "kernel",
-                    EACCES);
-  prediction.refuse(machine.paranoid >= 1 && event.task == kEveryTask && event.cpu, "priv.paranoid",
-                    "cpu-wide", EACCES);
-  prediction.refuse(attr.namespaces, "priv.paranoid", "namespaces", EACCES);
-  // Level 3 is Debian's alone. Drivers, call chains and other tasks have conditions of their own.
-  prediction.excuse(machine.paranoid > 2 || event.driver != nullptr ||
-                        samples(attr, PERF_SAMPLE_CALLCHAIN) || !step.target.empty(),
-                    EACCES);
+  const auto denied = [&](bool condition, std::string_view clause) {
+    prediction.refuse(condition, "priv.paranoid", clause, EACCES);
+  };
+  denied(paranoid >= 2 && !attr.exclude_kernel, "kernel");
+  denied(paranoid >= 2 && samples(attr, PERF_SAMPLE_PHYS_ADDR), "physical-address");
+  denied(paranoid >= 1 && event.task == kEveryTask && event.cpu, "cpu-wide");
+  denied(attr.namespaces, "namespaces");
+  const bool is_other_process = state.actor(step.target) != nullptr &&
+                                state.process_of(step.target) != state.process_of(step.by);
+  denied(is_other_process && state.acts_as_other_user(step.by) &&
+             !state.acts_as_other_user(step.target),
+         "other-users-task");
+  // Level 3 is Debian's alone. Stable kernels count call chains and text_poke as kernel access.
+  const bool may_see_kernel =
+      attr.text_poke || (samples(attr, PERF_SAMPLE_CALLCHAIN) && !attr.exclude_callchain_kernel);
+  prediction.excuse(paranoid > 2 || (paranoid == 2 && may_see_kernel) || is_other_process, EACCES);
+  prediction.excuse(event.kind() == "tracepoint" && paranoid >= 0, EPERM);
 }
 
 void vet_exclusion(const EventState& event, const State& state, Prediction& prediction) {
@@ -143,7 +183,8 @@ void vet_pmu(const Step& step, const EventState& event, const State& state,
     prediction.uncertain |= !is_built_in || event.attr.config2 == 0;
     prediction.excuse(alive_of_kind >= 2, ENOSPC);  // The fewest slots that an architecture allows.
   } else {
-    prediction.uncertain |= event.kind() != "software" || !is_built_in;
+    prediction.uncertain |=
+        (event.kind() != "software" && event.kind() != "tracepoint") || !is_built_in;
   }
 }
 
@@ -157,7 +198,8 @@ void vet_group(const EventState& event, int named, const State& state, Predictio
   invalid(leader.task != event.task, "other-task");
   invalid(event.task != kEveryTask && leader.attr.inherit != event.attr.inherit, "other-inherit");
   invalid(event.attr.pinned || event.attr.exclusive, "pinned-or-exclusive-sibling");
-  prediction.uncertain |= leader.attr.use_clockid;
+  invalid(leader.clock() != event.clock(), "other-clock");
+  invalid(event.in_cgroup && !leader.in_cgroup, "other-cgroup");
   // A switch between a task and its child may swap their contexts, and the leader goes with its
   // own.
   prediction.excuse(leader.attr.inherit && !state.actors.empty(), EINVAL);
@@ -168,6 +210,34 @@ void vet_group(const EventState& event, int named, const State& state, Predictio
       prediction.success_rule = "group.mixed-pmu";
   }
   if (prediction.success_rule == "open.valid") prediction.success_rule = "group.join-rules";
+}
+
+void vet_aux_output(const EventState& event, const Machine& machine, Prediction& prediction) {
+  if (!event.attr.aux_output) return;
+  const bool may_be_able = event.is_core() && machine.architecture == "x86_64";
+  prediction.refuse(!may_be_able, "group.aux-output", "no-capability", EOPNOTSUPP);
+  prediction.uncertain |= may_be_able;
+}
+
+void vet_aux_pause(const EventState& event, const EventState* leader, const Machine& machine,
+                   Prediction& prediction) {
+  const Attr& attr = event.attr;
+  if (!attr.aux_pause && !attr.aux_resume && !attr.aux_start_paused) return;
+  prediction.success_rule = "group.aux-pause";
+  const auto refuse = [&](bool condition, std::string_view clause, int error) {
+    prediction.refuse(condition, "group.aux-pause", clause, error);
+  };
+  const auto needs_pausing = [&](const EventState* traced, std::string_view clause, int error) {
+    const Tri can = traced != nullptr && traced->driver != nullptr
+                        ? traced->driver->traits().can_pause
+                        : Tri::kNo;
+    refuse(can == Tri::kNo, clause, error);
+    prediction.excuse(can == Tri::kMaybe, error);
+  };
+  if (!machine.knows_aux_actions) return refuse(true, "reserved-bit", EINVAL);
+  refuse(attr.aux_pause && attr.aux_resume, "pause-and-resume", EINVAL);
+  if (attr.aux_start_paused) needs_pausing(&event, "cannot-start-paused", EOPNOTSUPP);
+  if (attr.aux_pause || attr.aux_resume) needs_pausing(leader, "no-such-leader", EINVAL);
 }
 
 void vet_aux_sampling(const EventState& event, const EventState* leader, Prediction& prediction) {
@@ -187,13 +257,24 @@ void predict_open(const Step& step, const State& state, Prediction& prediction) 
   const bool joins = named != kNone && (flags & PERF_FLAG_FD_NO_GROUP) == 0;
   prediction.success_rule = "open.valid";
   vet_fields(step, event.attr, *state.machine, prediction);
-  vet_target(step, event, *state.machine, prediction);
+  vet_sampling(event, prediction);
+  // A refused field explains the failure by itself; otherwise an unusual one might.
+  prediction.uncertain |= prediction.defects.empty() && !is_plain(event.attr, *state.machine);
+  vet_target(step, event, state, prediction);
   vet_privilege(step, event, state, prediction);
   vet_pmu(step, event, state, prediction);
   if (joins) vet_group(event, named, state, prediction);
   if (named != kNone && (flags & PERF_FLAG_FD_OUTPUT) != 0)
     predict_redirection(event, state.events[named], prediction);
   vet_aux_sampling(event, joins ? &state.events[named] : nullptr, prediction);
+  vet_aux_output(event, *state.machine, prediction);
+  vet_aux_pause(event, joins ? &state.events[named] : nullptr, *state.machine, prediction);
+  if (named == kNone) return;
+  // Kernels differ on the errno for a leader that has ended.
+  const EventState& other = state.events[named];
+  prediction.uncertain |= other.task_is_gone || other.lost_a_copy || other.group_is_unknown;
+  prediction.refuse(joins && other.task_is_gone, "open.bad-target", "leader-has-ended", ENODEV);
+  if (other.group_is_unknown) prediction.defects.clear();
 }
 
 }  // namespace pmucheck

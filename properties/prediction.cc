@@ -1,5 +1,8 @@
 #include "properties/prediction.h"
 
+#include <linux/capability.h>
+#include <linux/hw_breakpoint.h>
+
 #include <algorithm>
 #include <bit>
 
@@ -8,6 +11,27 @@
 namespace pmucheck {
 namespace {
 
+void vet_memlock(const Step& step, const EventState& event, const State& state,
+                 Prediction& prediction) {
+  const Machine& machine = *state.machine;
+  const bool as_other_user = state.acts_as_other_user(step.by);
+  if ((machine.has_capability(CAP_IPC_LOCK) && !as_other_user) ||
+      state.privilege_of(step.by).paranoid < 0)
+    return;
+  const bool is_data = step.op == Op::kMap;
+  const bool is_new =
+      event.ring == kNone ? is_data : !is_data && state.rings[event.ring].area == kNone;
+  // Another user's charge starts at 0, but is split in unknown ways once something is unmapped.
+  const bool is_exact = is_new && as_other_user && !machine.is_shared() && !state.has_unmapped &&
+                        std::ranges::count(state.mappers, step.by) == std::ssize(state.mappers);
+  const uint64_t pages = *step.pages + (is_data ? 1 : 0) + (is_exact ? state.charged_pages() : 0);
+  const uint64_t room =
+      machine.allowance_pages + state.memlock.value_or(machine.memlock_limit / machine.page_size);
+  prediction.refuse(is_new && pages > room, "priv.memlock", "past-the-limit", EPERM);
+  prediction.excuse(!is_exact, EPERM);
+  if (is_exact && pages > machine.allowance_pages) prediction.success_rule = "priv.memlock";
+}
+
 void vet_any_mapping(const Step& step, const EventState& event, const State& state,
                      Prediction& prediction) {
   constexpr uint64_t kSurelyAvailableBytes = 16 << 20;
@@ -15,7 +39,7 @@ void vet_any_mapping(const Step& step, const EventState& event, const State& sta
   prediction.refuse(event.attr.inherit && !event.cpu, "data.inherit-mmap", "inherited-on-any-cpu",
                     EINVAL);
   prediction.refuse(step.is_private, prediction.success_rule, "private", EINVAL);
-  prediction.excuse(!machine.memlock_is_waived() || state.acts_as_other_user(step.by), EPERM);
+  vet_memlock(step, event, state, prediction);
   prediction.excuse(*step.pages * machine.page_size > kSurelyAvailableBytes, ENOMEM);
 }
 
@@ -89,11 +113,50 @@ void predict_set_filter(const Step& step, const EventState& event, Prediction& p
     return prediction.refuse(true, "ioctl.set-filter", "no-filters", EINVAL);
   const Filter filter = Filter::parse(step.filter);
   prediction.refuse(filter.is_nonsense, "ioctl.set-filter", "bad-syntax", EINVAL);
+  const auto is_empty_range = [](const Filter::Entry& entry) {
+    return entry.action == Filter::Action::kFilter && !entry.is_range;
+  };
+  prediction.refuse(std::ranges::any_of(filter.entries, is_empty_range), "ioctl.set-filter",
+                    "empty-range", EINVAL);
   prediction.refuse(!filter.entries.empty() && event.task == kEveryTask, "ioctl.set-filter",
                     "file-on-cpu-wide", EOPNOTSUPP);
   if (event.driver != nullptr) event.driver->vet_filter(event, filter, prediction);
   prediction.uncertain |=
       event.driver == nullptr || (filter.entries.empty() && !filter.is_nonsense);
+}
+
+void predict_modify(const Step& step, const EventState& event, Prediction& prediction) {
+  const uint64_t changes = step.how.value_or(0);
+  const bool is_breakpoint = event.kind() == "breakpoint";
+  const auto refuse = [&](bool condition, std::string_view clause, int error) {
+    prediction.refuse(condition, "ioctl.modify-attr", clause, error);
+  };
+  prediction.success_rule = "ioctl.modify-attr";
+  refuse((changes & kChangeType) != 0, "other-type", EINVAL);
+  refuse(!is_breakpoint && (changes & kChangeType) == 0, "no-breakpoint", EOPNOTSUPP);
+  refuse(is_breakpoint && (changes & kChangePeriod) != 0 && !event.period_was_set, "other-field",
+         EINVAL);
+  // Clocks and counters change their type at open. An instruction cannot be read.
+  prediction.excuse(
+      event.is_clock() || event.is_core() || event.period_was_set ||
+          ((changes & kChangeAccess) != 0 && (event.attr.bp_type & HW_BREAKPOINT_X) != 0),
+      EINVAL);
+}
+
+void predict_bad_argument(const Step& step, Prediction& prediction) {
+  const bool is_about_bpf = step.how == kBadSetBpf || step.how == kBadQueryBpf;
+  prediction.refuse(true, "ioctl.bad-argument", is_about_bpf ? "bpf" : "pointer",
+                    step.how == kBadSetBpf ? EBADF : EFAULT);
+  // Without BPF in the kernel, or on an event that cannot have any.
+  for (const int error : {EOPNOTSUPP, EINVAL, EPERM, ENOENT})
+    prediction.excuse(is_about_bpf, error);
+}
+
+void predict_reshape(const Step& step, Prediction& prediction) {
+  prediction.success_rule = "data.no-split";
+  prediction.refuse(step.how != kMoveAll, "data.no-split", step.how == kGrow ? "grown" : "split",
+                    step.how == kGrow ? EFAULT : EINVAL);
+  prediction.excuse(step.how == kGrow, EINVAL);
 }
 
 void predict_on_event(const Step& step, int index, const State& state, Prediction& prediction) {
@@ -109,6 +172,14 @@ void predict_on_event(const Step& step, int index, const State& state, Predictio
       return predict_set_output(step, event, state, prediction);
     case Op::kSetFilter:
       return predict_set_filter(step, event, prediction);
+    case Op::kModify:
+      return predict_modify(step, event, prediction);
+    case Op::kBadArgument:
+      return predict_bad_argument(step, prediction);
+    case Op::kReshape:
+      return predict_reshape(step, prediction);
+    case Op::kPoke:
+      return prediction.refuse(true, "data.read-only", step.aux ? "aux-page" : "data-page", EFAULT);
     case Op::kUnmapAux:
       if (state.enabled(index) != Tri::kNo) prediction.success_rule = "aux.unmap-live";
       return;
@@ -138,7 +209,7 @@ void predict_on_event(const Step& step, int index, const State& state, Predictio
 bool corrects_a_failure(const Step& step, const State& state) {
   return std::ranges::any_of(state.failures, [&](const Step& failed) {
     if (step.op == Op::kOpen) return failed.op == Op::kOpen && failed.event.pmu == step.event.pmu;
-    return (step.op == Op::kMap || step.op == Op::kMapAux) && failed.op == step.op &&
+    return (step.op == Op::kMap || step.op == Op::kMapAux || step.retry) && failed.op == step.op &&
            failed.name == step.name;
   });
 }
@@ -159,7 +230,7 @@ void predict_redirection(const EventState& source, const EventState& target,
           "other-trace-pmu");
   // Its copies would write to one ring from several CPUs, which is why mmap refuses such an event.
   prediction.excuse(source.attr.inherit && !source.cpu, EINVAL);
-  prediction.uncertain |= source.attr.use_clockid || target.attr.use_clockid;
+  invalid(source.clock() != target.clock(), "other-clock");
 }
 
 Prediction predict(const Step& step, const State& state) {
@@ -170,7 +241,8 @@ Prediction predict(const Step& step, const State& state) {
     predict_on_event(step, index, state, prediction);
   }
   if (corrects_a_failure(step, state)) prediction.success_rule = "partial.failed-call";
-  prediction.uncertain |= step.fail_nth.has_value();
+  if (!state.failures.empty() && state.failures.back().fail_nth && corrects_a_failure(step, state))
+    prediction.success_rule = "partial.alloc-failure";
   if (state.machine->is_shared()) {
     // Security modules, other users and a lack of memory may refuse anything.
     for (const int error : {EACCES, EPERM, EBUSY, ENOSPC, ENOMEM, EMFILE, ENFILE})

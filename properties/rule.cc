@@ -16,6 +16,10 @@ bool Rule::can_apply_to(const Machine& machine) const {
       return has_trace && machine.find_pmu("core") != nullptr;
     case Needs::kModel:
       return machine.models_take_requests;
+    case Needs::kGuest:
+      return machine.emulated;
+    case Needs::kLab:
+      return machine.has_models;
     default:
       return true;
   }
@@ -53,8 +57,8 @@ void check_outcomes(const Run& run, Verdict& verdict) {
   for (const Moment& moment : run.moments) {
     const Prediction& prediction = moment.prediction;
     const int error = moment.result->error;
-    const bool is_excused =
-        error != 0 && (prediction.uncertain || std::ranges::count(prediction.excused, error) != 0);
+    const bool is_excused = error != 0 && (prediction.uncertain || moment.result->fault_injected ||
+                                           std::ranges::count(prediction.excused, error) != 0);
     Errnos allowed;
     for (const Prediction::Defect& defect : prediction.defects) allowed.push_back(defect.error);
     if (!moment.result->ran || (is_excused && std::ranges::count(allowed, error) == 0)) continue;

@@ -13,7 +13,7 @@ class Verdict;
 
 struct Rule {
   // What a machine must have for the rule to apply there.
-  enum class Needs { kNothing, kTracePmu, kTraceAndCorePmus, kModel };
+  enum class Needs { kNothing, kTracePmu, kTraceAndCorePmus, kModel, kGuest, kLab };
 
   std::string_view id;
   std::string_view statement;

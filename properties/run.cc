@@ -14,6 +14,7 @@ void remember(Indices& indices, int index) {
 
 // An unknown ring or event would leave the state behind reality, so judging stops there.
 bool can_follow(const Step& step, const StepResult& result, const State& state) {
+  if (result.succeeded() && step.op == Op::kReshape) return step.how == kMoveAll;
   if (!result.succeeded() || step.op != Op::kMapAux) return true;
   const int event = state.find(step.name);
   return event != kNone && state.events[event].driver != nullptr && *step.pages != 0;
@@ -33,11 +34,15 @@ Run::Run(const Machine& machine, const Program& program, const Transcript& trans
   const size_t steps = std::min(program.steps.size(), transcript.steps.size());
   states_.reserve(steps + 1);
   states_.push_back({.machine = &machine});
+  bool cpus_changed = false;
   for (size_t index = 0; index < steps && !program.steps[index].race; ++index) {
+    const Op op = program.steps[index].op;
+    cpus_changed |= op == Op::kOffline || op == Op::kOnline;
+    if (cpus_changed && op != Op::kOffline && op != Op::kOnline && op != Op::kOpen) break;
     const bool followed = can_follow(program.steps[index], transcript.steps[index], states_.back());
     add_moment(static_cast<int>(index));
     if (!followed) break;
-    add_looks(moments.back());
+    if (!cpus_changed) add_looks(moments.back());
     if (moments.back().did(Op::kRead)) add_reading(moments.back());
     if (moments.back().did(Op::kWork)) add_work(moments.back());
   }
@@ -110,7 +115,7 @@ void Run::add_looks(const Moment& moment) {
 }
 
 void Run::add_reading(const Moment& moment) {
-  if (moment.event == kNone) return;
+  if (moment.event == kNone || moment.after->events[moment.event].group_is_unknown) return;
   const uint64_t format = moment.after->events[moment.event].attr.read_format;
   const Indices group = (format & PERF_FORMAT_GROUP) != 0 ? moment.after->group_of(moment.event)
                                                           : Indices{moment.event};
@@ -159,18 +164,31 @@ std::optional<unsigned> Run::function_at(uint64_t address) const {
   return offset / PMUCHECK_WORK_STRIDE;
 }
 
-Tri Run::follows(int index, const std::string& actor) const {
-  const EventState& follower = event(index);
-  if (follower.task == actor || follower.task == kEveryTask) return Tri::kYes;
-  if (!follower.attr.inherit) return Tri::kNo;
-  for (const Moment& moment : std::span(moments).subspan(follower.opened_at)) {
-    if (!moment.did(Op::kSpawn) || moment.step->name != actor) continue;
-    // A child's copy of a group does not change when the parent's does.
-    const bool is_plain_copy = !follower.attr.inherit_thread && !follower.has_left_group &&
-                               final_state().group_of(index).size() == 1;
-    return std::min(follows(index, moment.step->by), is_plain_copy ? Tri::kYes : Tri::kMaybe);
-  }
-  return Tri::kNo;
+Tri Run::watched(int index, const Moment& moment) const {
+  const Work work{.step = moment.index, .actor = moment.step->by, .cpu = moment.result->cpu};
+  return watched(index, work);
+}
+
+bool Run::is_written_here(const RingHistory& ring) const {
+  return std::ranges::all_of(ring.writers, [this](int writer) {
+    return event(writer).task.empty() && !event(writer).attr.inherit;
+  });
+}
+
+int Run::writer_of(const RingHistory& ring, const RawRecord& record) const {
+  if (ring.writers.size() == 1) return ring.writers.front();
+  const bool is_sample = record.type == PERF_RECORD_SAMPLE;
+  const auto names_itself = [&](int writer) {
+    const Attr& attr = event(writer).attr;
+    return (attr.sample_type & PERF_SAMPLE_IDENTIFIER) != 0 && (is_sample || attr.sample_id_all);
+  };
+  if (record.body.size() < sizeof(uint64_t) || !std::ranges::all_of(ring.writers, names_itself))
+    return kNone;
+  const auto id =
+      ByteReader(is_sample ? record.body : record.body.last(sizeof(uint64_t))).read<int64_t>();
+  const auto found =
+      std::ranges::find(ring.writers, id, [this](int writer) { return id_of(writer).value; });
+  return found != ring.writers.end() ? *found : kNone;
 }
 
 // Counters are multiplexed when they are short, unless a later read shows that they were not.
@@ -209,6 +227,9 @@ Tri Run::traced(int index, const Work& work) const {
   if (was_watched == Tri::kNo) return Tri::kNo;
   const EventState& event = moments[work.step].after->events[index];
   if (event.attr.exclude_user) return Tri::kNo;
+  const auto may_resume = [](const EventState& other) { return other.attr.aux_resume != 0; };
+  if (event.attr.aux_start_paused && std::ranges::none_of(final_state().events, may_resume))
+    return Tri::kNo;
   const bool may_be_paused = event.attr.aux_start_paused ||
                              std::ranges::any_of(final_state().events, [](const EventState& other) {
                                return other.attr.aux_pause != 0;

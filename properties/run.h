@@ -51,7 +51,8 @@ class Run {
   const Machine& machine;
   const Program& program;
   const Transcript& transcript;
-  // These stop where steps race, since their order is then unknown.
+  // These stop where steps race, since their order is then unknown, and where a CPU goes or comes,
+  // since tasks are then moved.
   std::vector<Moment> moments;
   std::vector<RingHistory> rings;
   std::vector<AreaHistory> areas;
@@ -70,8 +71,18 @@ class Run {
   uint32_t tid_of(const std::string& actor) const;
   std::optional<unsigned> function_at(uint64_t address) const;
 
-  // Whether an event's task is, or could pass the event on to, an actor.
-  Tri follows(int event, const std::string& actor) const;
+  uint32_t pid_of(const std::string& actor) const {
+    return tid_of(final_state().process_of(actor));
+  }
+  Tri follows(int event, const std::string& actor) const {
+    return final_state().follows(event, actor);
+  }
+  // Whether it was counting while a step ran.
+  Tri watched(int event, const Moment& moment) const;
+  // Whether only the agent's own thread writes to the ring, so that nothing is ever half done.
+  bool is_written_here(const RingHistory& ring) const;
+  // The event whose layout a record has, or kNone if that cannot be told.
+  int writer_of(const RingHistory& ring, const RawRecord& record) const;
   // Whether it was counting or tracing that work, leaving aside its own buffer and filter.
   // Whether a sibling starts at all when it is switched on after its leader is one rule's question,
   // so that a failure there is not reported by every other.

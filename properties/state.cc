@@ -1,5 +1,7 @@
 #include "properties/state.h"
 
+#include <linux/hw_breakpoint.h>
+
 #include <algorithm>
 
 #include "program/resolve.h"
@@ -60,6 +62,7 @@ void map_aux(State& state, const Step& step, int index) {
   EventState& event = state.events[index];
   if (event.aux_mapped || !event.data_mapped) return;
   event.aux_mapped = true;
+  event.may_lack_paths = step.fail_nth.has_value();
   state.rings[event.ring].area = static_cast<int>(state.areas.size());
   state.areas.push_back({event.ring, *step.pages,
                          step.offset.value_or(state.default_aux_offset(index)), step.readonly});
@@ -80,9 +83,8 @@ void release(State& state, int index) {
   for (const int member : state.group_of(index)) {
     EventState& event = state.events[member];
     if (member != index && event.leader != index) continue;
-    const Attr& attr = event.attr;
-    event.may_stop_itself |= attr.aux_sample_size != 0 || attr.aux_output || attr.aux_pause ||
-                             attr.aux_resume || event.is_core();
+    event.lost_aux_leader |= member != index && event.needs_aux_leader();
+    event.may_stop_itself |= event.lost_aux_leader || event.is_core();
     event.has_left_group = event.needs_restart = true;
     event.leader = member;
   }
@@ -90,18 +92,109 @@ void release(State& state, int index) {
   state.events[index].on = Tri::kNo;
 }
 
+void turn_one(State& state, int index, bool on) {
+  EventState& event = state.events[index];
+  if (event.task_is_gone) return;
+  event.started_late |= event.leader != index && event.on != Tri::kYes;
+  event.on = on ? Tri::kYes : Tri::kNo;
+}
+
 void turn(State& state, const Step& step, int index) {
   for (const int member : step.whole_group ? state.group_of(index) : Indices{index}) {
+    turn_one(state, member, step.op != Op::kDisable);
     EventState& event = state.events[member];
-    event.started_late |= event.leader != member && event.on != Tri::kYes;
-    event.on = step.op == Op::kDisable ? Tri::kNo : Tri::kYes;
     if (step.op == Op::kRefresh && event.driver == nullptr) event.may_stop_itself = true;
+  }
+  if (!step.whole_group || !state.events[index].group_is_unknown) return;
+  for (EventState& event : state.events) event.on = event.group_is_unknown ? Tri::kMaybe : event.on;
+}
+
+void turn_all(State& state, const Step& step) {
+  for (int index = 0; index < std::ssize(state.events); ++index) {
+    EventState& event = state.events[index];
+    if (!event.is_alive() || event.opener != step.by) continue;
+    turn_one(state, index, step.op == Op::kEnableAll);
+    // An event that was removed on exec has no owner, even if its copies live.
+    if (event.lost_a_copy && event.attr.remove_on_exec) event.on = Tri::kMaybe;
+  }
+}
+
+void modify(State& state, const Step& step, int index) {
+  const uint64_t changes = step.how.value_or(0);
+  Attr& attr = state.events[index].attr;
+  const bool was_toggled = state.events[index].access_is_toggled;
+  state.events[index].access_is_toggled = (changes & kChangeAccess) != 0;
+  if (was_toggled != state.events[index].access_is_toggled) attr.bp_type ^= HW_BREAKPOINT_R;
+  state.events[index].address_is_moved = (changes & kChangeAddress) != 0;
+  attr.disabled = (changes & kChangeDisabled) != 0;
+  turn_one(state, index, false);
+  turn_one(state, index, !attr.disabled);
+}
+
+void end_actor(State& state, const Step& step) {
+  for (int index = 0; index < std::ssize(state.events); ++index) {
+    EventState& event = state.events[index];
+    if (!event.is_alive() || event.task == kEveryTask ||
+        state.follows(index, step.name) == Tri::kNo)
+      continue;
+    const bool is_own = event.task == step.name;
+    if (step.op == Op::kExec && event.attr.enable_on_exec && event.on != Tri::kYes)
+      event.on = is_own ? Tri::kYes : Tri::kMaybe;
+    if (step.op == Op::kExec && !event.attr.remove_on_exec) continue;
+    (is_own ? event.task_is_gone : event.lost_a_copy) = true;
+    if (is_own) event.on = Tri::kNo;
+    const Indices group = state.group_of(index);
+    if (step.op == Op::kExit || group.size() == 1) continue;
+    for (const int member : group) {
+      EventState& other = state.events[member];
+      other.group_is_unknown = other.may_stop_itself = other.has_left_group = true;
+    }
+  }
+  state.endings.push_back(step);
+}
+
+// Gives whether it was a step that names no event.
+bool change_surroundings(State& state, const Step& step) {
+  switch (step.op) {
+    case Op::kSpawn:
+      state.actors.push_back(step);
+      state.spawned_at.push_back(state.steps);
+      return true;
+    case Op::kExit:
+    case Op::kExec:
+      end_actor(state, step);
+      return true;
+    case Op::kEnableAll:
+    case Op::kDisableAll:
+      turn_all(state, step);
+      return true;
+    case Op::kOffline:
+    case Op::kOnline:
+      std::erase(state.offline_cpus, *step.cpu);
+      if (step.op == Op::kOffline) state.offline_cpus.push_back(*step.cpu);
+      return true;
+    case Op::kSet:
+      if (step.paranoid) state.paranoid = static_cast<int>(*step.paranoid);
+      if (step.memlock) state.memlock = step.memlock;
+      return true;
+    default:
+      return false;
   }
 }
 
 void change(State& state, const Step& step, int index) {
   EventState& event = state.events[index];
+  if (step.op == Op::kMap || step.op == Op::kMapAux) state.mappers.push_back(step.by);
+  state.has_unmapped |= step.op == Op::kUnmap || step.op == Op::kUnmapAux;
   switch (step.op) {
+    case Op::kModify:
+      return modify(state, step, index);
+    case Op::kCrowd:
+      // As in open(), a hardware member may move the group.
+      for (const int member :
+           step.whole_group&& event.is_core() ? state.group_of(index) : Indices())
+        state.events[member].on = Tri::kMaybe;
+      return;
     case Op::kMap:
       return map(state, step, index);
     case Op::kMapAux:
@@ -127,6 +220,7 @@ void change(State& state, const Step& step, int index) {
       return;
     case Op::kPeriod:
       event.attr.sample_period = *step.value;
+      event.period_was_set = true;
       return;
     case Op::kPauseOutput:
       if (event.ring != kNone) state.rings[event.ring].paused = *step.value != 0;
@@ -163,15 +257,27 @@ bool EventState::is_clock() const {
          (attr.config == PERF_COUNT_SW_CPU_CLOCK || attr.config == PERF_COUNT_SW_TASK_CLOCK);
 }
 
+bool EventState::counts_stores() const {
+  return kind() == "breakpoint" && attr.bp_type == HW_BREAKPOINT_W && attr.config1 == 0 &&
+         !attr.exclude_user && !address_is_moved;
+}
+
+bool EventState::is_tracepoint(const std::string& tracepoint) const {
+  if (kind() != "tracepoint") return false;
+  const auto found = pmu->events.find(tracepoint);
+  return found != pmu->events.end() && found->second == "config=" + std::to_string(attr.config);
+}
+
 void State::apply(const Step& step, bool succeeded) {
   const int index = find(step.name);
-  if (!succeeded) {
+  if (!succeeded && step.op != Op::kCrowd) {
     failures.push_back(step);
+    // A refused change still reloads a breakpoint's switch.
+    if (step.op == Op::kModify && index != kNone && events[index].kind() == "breakpoint")
+      events[index].on = Tri::kMaybe;
   } else if (step.op == Op::kOpen) {
     open(*this, step);
-  } else if (step.op == Op::kSpawn) {
-    actors.push_back(step);
-  } else if (index != kNone && events[index].is_alive()) {
+  } else if (!change_surroundings(*this, step) && index != kNone && events[index].is_alive()) {
     change(*this, step, index);
     if (!events[index].is_alive()) release(*this, index);
   }
@@ -194,6 +300,51 @@ bool State::acts_as_other_user(std::string_view actor_name) const {
   return spawn != nullptr && (spawn->uid || acts_as_other_user(spawn->by));
 }
 
+Privilege State::privilege_of(std::string_view actor_name) const {
+  return {machine->has_perfmon() && !acts_as_other_user(actor_name),
+          paranoid.value_or(machine->paranoid)};
+}
+
+std::string State::process_of(std::string_view actor_name) const {
+  const Step* spawn = actor(actor_name);
+  if (spawn == nullptr) return "";
+  return spawn->process ? spawn->name : process_of(spawn->by);
+}
+
+bool State::has_ended(std::string_view actor_name, Op how) const {
+  return std::ranges::any_of(
+      endings, [&](const Step& step) { return step.op == how && step.name == actor_name; });
+}
+
+Tri State::follows(int event, const std::string& actor_name) const {
+  const EventState& follower = events[event];
+  const Step* spawn = actor(actor_name);
+  if (follower.in_cgroup) {
+    if (spawn == nullptr) return Tri::kNo;
+    return spawn->cgroup ? Tri::kYes : follows(event, spawn->by);
+  }
+  if (follower.task == actor_name || follower.task == kEveryTask) return Tri::kYes;
+  if (!follower.attr.inherit || spawn == nullptr ||
+      spawned_at[spawn - actors.data()] < follower.opened_at)
+    return Tri::kNo;
+  if (follower.attr.inherit_thread && spawn->process && follower.leader == event &&
+      !follower.has_left_group)
+    return Tri::kNo;
+  // A child's copy of a group does not change when the parent's does.
+  const bool is_plain_copy =
+      !follower.has_left_group && !follower.lost_a_copy && group_of(event).size() == 1;
+  return std::min(follows(event, spawn->by), is_plain_copy ? Tri::kYes : Tri::kMaybe);
+}
+
+uint64_t State::charged_pages() const {
+  uint64_t pages = 0;
+  for (const EventState& event : events) {
+    if (event.is_mapped()) pages += 1 + rings[event.ring].pages;
+    if (event.aux_mapped) pages += areas[rings[event.ring].area].pages;
+  }
+  return pages;
+}
+
 EventState State::describe(const Step& open) const {
   const auto resolved = resolve_event(open, *machine);
   const Pmu* pmu = resolved ? resolved->pmu : nullptr;
@@ -201,8 +352,13 @@ EventState State::describe(const Step& open) const {
           .pmu = pmu,
           .driver = pmu != nullptr ? find_driver(pmu->kind) : nullptr,
           .attr = as_read_by_kernel(resolved ? resolved->attr : open.attr, open.attr_size),
-          .task = open.target.empty() ? open.by : open.target,
+          .task = open.target == kCgroup ? std::string(kEveryTask)
+                  : open.target.empty()  ? open.by
+                                         : open.target,
+          .in_cgroup = open.target == kCgroup,
           .cpu = open.cpu,
+          .opener = open.by,
+          .privilege = privilege_of(open.by),
           .opened_at = steps};
 }
 
@@ -227,6 +383,7 @@ int State::area_of(int event) const {
 }
 
 Tri State::enabled(int event) const {
+  if (events[event].group_is_unknown) return std::min(events[event].on, Tri::kMaybe);
   return std::min(events[event].on, events[events[event].leader].on);
 }
 

@@ -15,13 +15,24 @@ enum class Tri { kNo, kMaybe, kYes };
 constexpr int kNone = -1;
 using Indices = boost::container::small_vector<int, 8>;
 
+// What one actor may do, at one moment.
+struct Privilege {
+  bool has_perfmon = false;
+  int paranoid = 2;
+
+  bool may_watch_kernel() const { return has_perfmon || paranoid < 2; }
+};
+
 struct EventState {
   std::string name;
   const Pmu* pmu = nullptr;
   const Driver* driver = nullptr;  // Only a trace PMU has one.
   Attr attr;                       // As far as the kernel reads it.
   std::string task;                // An actor, kEveryTask, or empty for the agent's own thread.
+  bool in_cgroup = false;          // With kEveryTask: only the tasks of the cgroup.
   Number cpu;
+  std::string opener;
+  Privilege privilege;  // The opener's.
   int opened_at = 0;
 
   bool fd_open = true;
@@ -37,10 +48,32 @@ struct EventState {
   bool has_left_group = false;
   bool started_late = false;  // It was switched on after its leader.
 
+  bool task_is_gone = false;  // It exited, or execed with remove_on_exec.
+  // A copy of it has ended. A switch between a task and its child swaps their events, so the one
+  // that ended may have been the original.
+  bool lost_a_copy = false;
+  bool group_is_unknown = false;  // Kernels differ on what remove_on_exec does to a group.
+  bool lost_aux_leader = false;
+  bool may_lack_paths =
+      false;  // After a fault, CoreSight leaves out the CPU that it was setting up.
+  bool period_was_set = false;
+  // By `ioctl modify`.
+  bool access_is_toggled = false;
+  bool address_is_moved = false;
+
   bool is_alive() const { return fd_open || is_mapped(); }
   bool is_mapped() const { return data_mapped || aux_mapped; }
   bool is_core() const { return pmu != nullptr && pmu->is_core(); }
   bool is_clock() const;
+  bool is_software(uint64_t config) const { return kind() == "software" && attr.config == config; }
+  bool is_tracepoint(const std::string& tracepoint) const;
+  // Whether it is a breakpoint that each of the workload's stores, and nothing else, hits.
+  bool counts_stores() const;
+  // Its CLOCK_*, or kNone for perf's own clock.
+  int clock() const { return attr.use_clockid ? static_cast<int>(attr.clockid) : kNone; }
+  bool needs_aux_leader() const {
+    return attr.aux_sample_size != 0 || attr.aux_output || attr.aux_pause || attr.aux_resume;
+  }
   std::string_view kind() const {
     return pmu != nullptr ? std::string_view(pmu->kind) : kUnownedPmu;
   }
@@ -71,6 +104,13 @@ struct State {
   std::vector<AreaState> areas;
   std::vector<Step> actors;  // Their spawn steps.
   std::vector<Step> failures;
+  std::vector<int> spawned_at;  // By actor.
+  std::vector<Step> endings;    // Exits and execs.
+  std::optional<int> paranoid;  // Where the program has set them.
+  Number memlock;
+  std::vector<uint64_t> offline_cpus;
+  std::vector<std::string> mappers;  // The actor of each mmap that has succeeded.
+  bool has_unmapped = false;
   int steps = 0;
 
   // For a step that the agent did not skip.
@@ -79,6 +119,14 @@ struct State {
   int find(std::string_view name) const;
   const Step* actor(std::string_view name) const;
   bool acts_as_other_user(std::string_view actor_name) const;
+  Privilege privilege_of(std::string_view actor_name) const;
+  // The actor that heads its process: empty for the agent's own.
+  std::string process_of(std::string_view actor_name) const;
+  bool has_ended(std::string_view actor_name, Op how) const;
+  // Whether an event's task is, or has passed the event on to, an actor.
+  Tri follows(int event, const std::string& actor_name) const;
+  // A data ring stays charged while its AUX area is mapped.
+  uint64_t charged_pages() const;
   // The event that `open` would make.
   EventState describe(const Step& open) const;
   // The leader first, then in order of joining.

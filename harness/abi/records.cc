@@ -1,5 +1,6 @@
 #include "abi/records.h"
 
+#include <algorithm>
 #include <bit>
 
 namespace pmucheck {
@@ -17,8 +18,110 @@ void skip_words(ByteReader& reader, uint64_t count) {
   reader.take(count * kWord);
 }
 
-void skip_registers(ByteReader& reader, uint64_t mask) {
-  if (reader.read<uint64_t>() != PERF_SAMPLE_REGS_ABI_NONE) skip_words(reader, std::popcount(mask));
+std::vector<uint64_t> read_words(ByteReader& reader, uint64_t count) {
+  std::vector<uint64_t> words;
+  while (words.size() < count && !reader.ran_out()) words.push_back(reader.read<uint64_t>());
+  return words;
+}
+
+Registers read_registers(ByteReader& reader, uint64_t mask) {
+  const auto abi = reader.read<uint64_t>();
+  return {abi, read_words(reader, abi != PERF_SAMPLE_REGS_ABI_NONE ? std::popcount(mask) : 0)};
+}
+
+template <typename WithTask>
+void read_task(ByteReader& reader, WithTask& record) {
+  record.pid = reader.read<uint32_t>();
+  record.tid = reader.read<uint32_t>();
+}
+
+// It ends with a NUL, and is padded to a whole word.
+std::string_view read_name(ByteReader& reader) {
+  const ByteView rest = ByteReader(reader).take(reader.remaining());
+  const auto length = static_cast<size_t>(std::ranges::find(rest, 0) - rest.begin());
+  reader.take((length / kWord + 1) * kWord);
+  return {reinterpret_cast<const char*>(rest.data()), length};
+}
+
+uint64_t size_parsed(ByteView body, const ByteReader& reader) {
+  return reader.ran_out() ? body.size() + kWord : body.size() - reader.remaining();
+}
+
+// False for an unknown type.
+bool read_own_fields(uint32_t type, const Attr& attr, ByteReader& reader, SideBand& record) {
+  switch (type) {
+    case PERF_RECORD_MMAP:
+    case PERF_RECORD_MMAP2:
+      read_task(reader, record);
+      record.address = reader.read<uint64_t>();
+      record.length = reader.read<uint64_t>();
+      skip_words(reader, type == PERF_RECORD_MMAP ? 1 : 4);
+      if (type == PERF_RECORD_MMAP2)
+        record.protection = static_cast<uint32_t>(reader.read<uint64_t>());
+      record.name = read_name(reader);
+      return true;
+    case PERF_RECORD_LOST:
+      record.id = reader.read<uint64_t>();
+      [[fallthrough]];
+    case PERF_RECORD_LOST_SAMPLES:
+    case PERF_RECORD_AUX_OUTPUT_HW_ID:
+      record.length = reader.read<uint64_t>();
+      return true;
+    case PERF_RECORD_COMM:
+      read_task(reader, record);
+      record.name = read_name(reader);
+      return true;
+    case PERF_RECORD_EXIT:
+    case PERF_RECORD_FORK:
+      record.pid = reader.read<uint32_t>();
+      record.parent_pid = reader.read<uint32_t>();
+      record.tid = reader.read<uint32_t>();
+      record.parent_tid = reader.read<uint32_t>();
+      record.time = reader.read<uint64_t>();
+      return true;
+    case PERF_RECORD_THROTTLE:
+    case PERF_RECORD_UNTHROTTLE:
+      record.time = reader.read<uint64_t>();
+      record.id = reader.read<uint64_t>();
+      skip_words(reader, 1);
+      return true;
+    case PERF_RECORD_READ:
+      read_task(reader, record);
+      parse_counts(reader, attr.read_format);
+      return true;
+    case PERF_RECORD_AUX:
+      skip_words(reader, 3);
+      return true;
+    case PERF_RECORD_ITRACE_START:
+      read_task(reader, record);
+      return true;
+    case PERF_RECORD_SWITCH_CPU_WIDE:
+      skip_words(reader, 1);
+      return true;
+    case PERF_RECORD_SWITCH:
+      return true;
+    case PERF_RECORD_NAMESPACES:
+      read_task(reader, record);
+      skip_words(reader, 2 * reader.read<uint64_t>());
+      return true;
+    case PERF_RECORD_KSYMBOL:
+    case PERF_RECORD_CGROUP:
+      skip_words(reader, type == PERF_RECORD_KSYMBOL ? 2 : 1);
+      record.name = read_name(reader);
+      return true;
+    case PERF_RECORD_BPF_EVENT:
+      skip_words(reader, 2);
+      return true;
+    case PERF_RECORD_TEXT_POKE: {
+      record.address = reader.read<uint64_t>();
+      const uint64_t old_bytes = reader.read<uint16_t>();
+      const uint64_t bytes = old_bytes + reader.read<uint16_t>();
+      reader.take((bytes + 4 + kWord - 1) / kWord * kWord - 4);
+      return true;
+    }
+    default:
+      return false;
+  }
 }
 
 }  // namespace
@@ -71,29 +174,52 @@ std::optional<Sample> parse_sample(ByteView body, const Attr& attr) {
   if (has(PERF_SAMPLE_BRANCH_STACK | ~(uint64_t{PERF_SAMPLE_WEIGHT_STRUCT} * 2 - 1)))
     return std::nullopt;
   ByteReader reader(body);
-  const auto skip = [&](uint64_t bits) { skip_words(reader, std::popcount(has(bits))); };
+  const auto word = [&](uint64_t bits) { return word_if(reader, has(bits)); };
   Sample sample;
-  sample.id = word_if(reader, has(PERF_SAMPLE_IDENTIFIER));
-  sample.ip = word_if(reader, has(PERF_SAMPLE_IP));
-  if (has(PERF_SAMPLE_TID)) sample.tid = reader.read<uint64_t>() >> 32;
-  skip(PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR);
-  if (has(PERF_SAMPLE_ID)) sample.id = reader.read<uint64_t>();
-  skip(PERF_SAMPLE_STREAM_ID);
-  if (has(PERF_SAMPLE_CPU)) sample.cpu = static_cast<uint32_t>(reader.read<uint64_t>());
-  skip(PERF_SAMPLE_PERIOD);
-  if (has(PERF_SAMPLE_READ)) parse_counts(reader, attr.read_format);
-  if (has(PERF_SAMPLE_CALLCHAIN)) skip_words(reader, reader.read<uint64_t>());
-  if (has(PERF_SAMPLE_RAW)) reader.take(reader.read<uint32_t>());
-  if (has(PERF_SAMPLE_REGS_USER)) skip_registers(reader, attr.sample_regs_user);
-  if (has(PERF_SAMPLE_STACK_USER) && !reader.take(reader.read<uint64_t>()).empty())
-    skip_words(reader, 1);
-  skip(PERF_SAMPLE_WEIGHT_TYPE | PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_TRANSACTION);
-  if (has(PERF_SAMPLE_REGS_INTR)) skip_registers(reader, attr.sample_regs_intr);
-  skip(PERF_SAMPLE_PHYS_ADDR | PERF_SAMPLE_CGROUP | PERF_SAMPLE_DATA_PAGE_SIZE |
-       PERF_SAMPLE_CODE_PAGE_SIZE);
+  sample.identifier = word(PERF_SAMPLE_IDENTIFIER);
+  sample.ip = word(PERF_SAMPLE_IP);
+  if (has(PERF_SAMPLE_TID)) read_task(reader, sample);
+  sample.time = word(PERF_SAMPLE_TIME);
+  sample.address = word(PERF_SAMPLE_ADDR);
+  sample.id = word(PERF_SAMPLE_ID);
+  sample.stream_id = word(PERF_SAMPLE_STREAM_ID);
+  sample.cpu = word(PERF_SAMPLE_CPU);
+  sample.period = word(PERF_SAMPLE_PERIOD);
+  if (has(PERF_SAMPLE_READ)) sample.counts = parse_counts(reader, attr.read_format);
+  if (has(PERF_SAMPLE_CALLCHAIN)) sample.callchain = read_words(reader, reader.read<uint64_t>());
+  if (has(PERF_SAMPLE_RAW)) sample.raw = reader.take(reader.read<uint32_t>());
+  if (has(PERF_SAMPLE_REGS_USER))
+    sample.user_registers = read_registers(reader, attr.sample_regs_user);
+  sample.stack_size = word(PERF_SAMPLE_STACK_USER);
+  if (!reader.take(sample.stack_size.value_or(0)).empty())
+    sample.stack_used = reader.read<uint64_t>();
+  sample.weight = word(PERF_SAMPLE_WEIGHT_TYPE);
+  word(PERF_SAMPLE_DATA_SRC);
+  sample.transaction = word(PERF_SAMPLE_TRANSACTION);
+  if (has(PERF_SAMPLE_REGS_INTR))
+    sample.interrupt_registers = read_registers(reader, attr.sample_regs_intr);
+  sample.physical_address = word(PERF_SAMPLE_PHYS_ADDR);
+  sample.cgroup = word(PERF_SAMPLE_CGROUP);
+  sample.data_page_size = word(PERF_SAMPLE_DATA_PAGE_SIZE);
+  sample.code_page_size = word(PERF_SAMPLE_CODE_PAGE_SIZE);
   if (has(PERF_SAMPLE_AUX)) sample.aux = reader.take(reader.read<uint64_t>());
-  sample.parsed_size = reader.ran_out() ? body.size() + kWord : body.size() - reader.remaining();
+  sample.parsed_size = size_parsed(body, reader);
   return sample;
+}
+
+std::optional<SideBand> parse_side_band(const RawRecord& record, const Attr& attr) {
+  ByteReader reader(record.body);
+  SideBand parsed;
+  if (!read_own_fields(record.type, attr, reader, parsed)) return std::nullopt;
+  const uint64_t type = attr.sample_id_all ? attr.sample_type : 0;
+  if ((type & PERF_SAMPLE_TID) != 0) read_task(reader, parsed.trailer);
+  parsed.trailer.time = word_if(reader, type & PERF_SAMPLE_TIME);
+  parsed.trailer.id = word_if(reader, type & PERF_SAMPLE_ID);
+  parsed.trailer.stream_id = word_if(reader, type & PERF_SAMPLE_STREAM_ID);
+  parsed.trailer.cpu = word_if(reader, type & PERF_SAMPLE_CPU);
+  parsed.trailer.identifier = word_if(reader, type & PERF_SAMPLE_IDENTIFIER);
+  parsed.parsed_size = size_parsed(record.body, reader);
+  return parsed;
 }
 
 }  // namespace pmucheck

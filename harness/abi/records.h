@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string_view>
 #include <vector>
 
 #include "abi/attr.h"
@@ -48,14 +49,61 @@ struct Counts {
 uint64_t read_size(uint64_t read_format, uint64_t members);
 Counts parse_counts(ByteReader& reader, uint64_t read_format);
 
-struct Sample {
-  std::optional<uint64_t> ip;
-  std::optional<uint64_t> id;
+// What a sample starts with, and any other record ends with under sample_id_all.
+struct Identity {
+  std::optional<uint32_t> pid;
   std::optional<uint32_t> tid;
-  std::optional<uint32_t> cpu;
+  std::optional<uint64_t> time;
+  std::optional<uint64_t> id;
+  std::optional<uint64_t> identifier;
+  std::optional<uint64_t> stream_id;
+  std::optional<uint64_t> cpu;  // With the reserved half, which is 0.
+};
+
+struct Registers {
+  uint64_t abi = 0;
+  std::vector<uint64_t> values;  // In the order of the mask's bits.
+};
+
+struct Sample : Identity {
+  std::optional<uint64_t> ip;
+  std::optional<uint64_t> address;
+  std::optional<uint64_t> period;
+  std::optional<Counts> counts;
+  std::optional<std::vector<uint64_t>> callchain;
+  std::optional<ByteView> raw;
+  std::optional<Registers> user_registers;
+  std::optional<uint64_t> stack_size;
+  std::optional<uint64_t> stack_used;
+  std::optional<uint64_t> weight;
+  std::optional<uint64_t> transaction;
+  std::optional<Registers> interrupt_registers;
+  std::optional<uint64_t> physical_address;
+  std::optional<uint64_t> cgroup;
+  std::optional<uint64_t> data_page_size;
+  std::optional<uint64_t> code_page_size;
   std::optional<ByteView> aux;
   uint64_t parsed_size = 0;  // What the attr implies; past the body's size if it ran out.
 };
+
+// Any record but a sample. Each member is set only by the types that have it.
+struct SideBand {
+  std::optional<uint32_t> pid;
+  std::optional<uint32_t> tid;
+  uint32_t parent_pid = 0;
+  uint32_t parent_tid = 0;
+  std::optional<uint64_t> id;
+  std::optional<uint64_t> time;
+  uint64_t address = 0;
+  uint64_t length = 0;  // Or the number of records lost, or a hardware id.
+  std::optional<uint32_t> protection;
+  std::string_view name;
+  Identity trailer;
+  uint64_t parsed_size = 0;  // As for a sample.
+};
+
+// Empty for a type that is not known here.
+std::optional<SideBand> parse_side_band(const RawRecord& record, const Attr& attr);
 
 // Empty if the attr asks for a field whose layout is not known here.
 std::optional<Sample> parse_sample(ByteView body, const Attr& attr);

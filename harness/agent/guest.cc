@@ -26,7 +26,8 @@ void mount_file_systems() {
   attach("sysfs", "/sys");
   attach("debugfs", "/sys/kernel/debug");
   attach("tracefs", "/sys/kernel/tracing");
-  attach("cgroup2", "/sys/fs/cgroup");
+  // In version 2, perf's controller is missing until some other one has been switched on.
+  mount("cgroup", "/sys/fs/cgroup", "cgroup", 0, "perf_event");
   mkdir(kCgroupDirectory.c_str(), 0755);
   attach("tmpfs", "/tmp");
 }

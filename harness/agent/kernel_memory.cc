@@ -12,12 +12,23 @@ namespace {
 
 // Where perf's memory comes from, directly or through a helper, and what an event holds on to.
 // Elsewhere there are caches, which grow for good reasons.
-constexpr std::string_view kPlaces[] = {
-    "events/",           "drivers/perf/", "coresight",  "hw_breakpoint",   "kernel/trace/",
-    "kernel/tracepoint", "lib/parser.c",  "mm/util.c",  "fs/file_table.c", "fs/fcntl.c",
-    "kernel/fork.c",     "kernel/pid.c",  "kernel/dma/"};
+constexpr std::string_view kPlaces[] = {"events/",
+                                        "drivers/perf/",
+                                        "coresight",
+                                        "hw_breakpoint",
+                                        "kernel/trace/",
+                                        "kernel/tracepoint",
+                                        "lib/parser.c",
+                                        "mm/util.c",
+                                        "fs/file_table.c",
+                                        "fs/fcntl.c",
+                                        "func:alloc_task_struct",
+                                        "kernel/pid.c",
+                                        "kernel/dma/"};
 
 void wait_for_deferred_frees() {
+  // kfree_rcu() hoards objects until memory is wanted. 4 keeps the request out of the log.
+  for (const char* request : {"4", "2"}) write_setting("/proc/sys/vm/drop_caches", request);
   // Without that switch, there is nothing to wait for but time.
   const bool has_barrier = write_setting("/sys/module/rcutree/parameters/do_rcu_barrier", "1");
   std::this_thread::sleep_for(std::chrono::milliseconds(has_barrier ? 2 : 50));
@@ -44,6 +55,8 @@ Allocations settled_allocations() {
   for (const std::string_view line : split(*sites, '\n')) {
     const uint64_t bytes = leading_number(line);
     const size_t name = bytes != 0 ? line.find("func:") : std::string_view::npos;
+    // This one keeps the largest that it has ever needed.
+    if (name != std::string_view::npos && contains(line, "perf_cgroup_ensure_storage")) continue;
     if (name != std::string_view::npos &&
         std::ranges::any_of(kPlaces,
                             [line](std::string_view place) { return contains(line, place); }))

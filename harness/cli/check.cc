@@ -21,6 +21,8 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr uint64_t kDefaultCases = 1600;
+// For one boot. A shorter run was asked to be short.
+constexpr uint64_t kCasesWorthASweep = 400;
 // Scenarios are cut short after each of this many steps, which is past their set-up.
 constexpr size_t kLongestPrefix = 10;
 
@@ -36,6 +38,15 @@ struct CheckOptions : RunOptions {
 
 Case skipped(std::string name, std::string reason, std::string detail = "") {
   return {std::move(name), Case::Status::kSkip, std::move(reason), std::move(detail)};
+}
+
+// From a regression program's "# Fixed-by:" line.
+std::string fix_named_in(std::string_view text) {
+  constexpr std::string_view kTag = "# Fixed-by:";
+  const size_t at = text.find(kTag);
+  return at == std::string_view::npos
+             ? ""
+             : std::string(trim(cut(text.substr(at + kTag.size()), '\n').first));
 }
 
 bool is_named(const Pmu& pmu, const std::string& name) {
@@ -64,6 +75,7 @@ class Check {
     const InterruptGuard guard;
     if (wants("scenarios")) TRY(run_scenarios());
     if (wants("corpus")) TRY(run_corpus());
+    if (wants("generated") && cases >= kCasesWorthASweep) TRY(sweep_faults());
     for (uint64_t done = 0;
          wants("generated") && done < cases && (!duration || Clock::now() - started < *duration);
          ++done) {
@@ -159,16 +171,33 @@ class Check {
     return {};
   }
 
-  Status run_corpus() {
-    for (const Path& file : list_files_below(lab::data_directory() / "corpus/regressions")) {
-      const Program program = TRY(load_program(file));
-      if (is_about_a_subject(program))
-        TRY(run_fixed("corpus." + file.stem().string(), program, {}));
+  // Fails each allocation of each set-up call in turn, until there is none left to fail.
+  Status sweep_faults() {
+    constexpr uint64_t kMostAllocations = 100;
+    for (const FaultSite& site : fault_sites(machine(), subjects_, ledger_.outcome.seed)) {
+      for (uint64_t nth = 1; nth <= kMostAllocations && wants("generated"); ++nth) {
+        const Examined examined =
+            TRY(examine({site.failing(nth)}, "generated, with a fault", Depth::kQuick));
+        if (examined.judgement.faults.empty() && examined.transcript.ending <= Ending::kRefused)
+          break;
+        show_progress("fault injection");
+      }
     }
     return {};
   }
 
-  Status run_fixed(const std::string& name, const Program& program, const Scenarios::Shows& shows) {
+  Status run_corpus() {
+    for (const Path& file : list_files_below(lab::data_directory() / "corpus/regressions")) {
+      const Program program = TRY(load_program(file));
+      if (!wants("corpus") || !is_about_a_subject(program)) continue;
+      TRY(run_fixed("corpus." + file.stem().string(), program, {},
+                    fix_named_in(TRY(read_file(file)))));
+    }
+    return {};
+  }
+
+  Status run_fixed(const std::string& name, const Program& program, const Scenarios::Shows& shows,
+                   const std::string& fix = "") {
     // An explained loss can hide the workload, through nobody's fault.
     constexpr int kAttempts = 8;
     if (const auto obstacle = obstacle_to(program, machine())) {
@@ -180,7 +209,8 @@ class Check {
     for (int attempt = 0; attempt < kAttempts && item.status == Case::Status::kPass &&
                           (attempt == 0 || !unshown.empty());
          ++attempt) {
-      Examined examined = TRY(examine({program}, name, Depth::kThorough));
+      Examined examined =
+          TRY(examine({program}, name, fix.empty() ? Depth::kThorough : Depth::kRepeated));
       record(examined.judgement, item);
       const auto missing = std::ranges::find_if(
           shows, [&](std::string_view rule) { return !examined.judgement.has_applied(rule); });
@@ -189,7 +219,8 @@ class Check {
         TRY(ledger_.save(machine().variant.empty() ? name : name + "." + machine().variant,
                          {machine(), program, std::move(examined.transcript)}));
     }
-    TRY(run_cut_short(program, item));
+    if (fix.empty()) TRY(run_cut_short(program, item));
+    if (!fix.empty() && item.status != Case::Status::kPass) item.detail += "; was fixed by " + fix;
     const bool is_inconclusive = item.status == Case::Status::kPass && !unshown.empty();
     ledger_.add_case(
         is_inconclusive

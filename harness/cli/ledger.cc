@@ -98,6 +98,7 @@ void Ledger::count(const Program& program, const Judgement& judgement) {
   const uint64_t identity = digest(as_bytes(to_text(program)));
   distinct_.insert(identity);
   if (judgement.aux_head_moved) distinct_moving_.insert(identity);
+  for (const std::string& pmu : judgement.faults) ++outcome.faults[pmu];
   const Rule* last = nullptr;
   for (const auto& [rule, pmu] : judgement.applied) {
     if (!selects(rule->id)) continue;
@@ -118,6 +119,8 @@ Finding* Ledger::note(const Violation& violation, const Program& program, const 
   }
   Finding& finding = outcome.findings.emplace_back(
       Finding{violation, program, origin, machine.variant, backing_of(violation, machine)});
+  finding.found_after =
+      std::chrono::duration<double>(std::chrono::steady_clock::now() - started_).count();
   for (const KnownFinding& entry : known_) {
     if (entry.covers(violation.signature()) && entry.applies_to(machine.kernel))
       finding.known_as = entry.note;

@@ -8,8 +8,8 @@ namespace {
 
 std::string needs_of(const Rule& rule) {
   if (!rule.pmu.empty()) return std::string(rule.pmu);
-  constexpr const char* kNeeds[] = {"any PMU", "a trace PMU", "a trace PMU and a core PMU",
-                                    "a model's truth"};
+  constexpr const char* kNeeds[] = {"any PMU",         "a trace PMU", "a trace PMU and a core PMU",
+                                    "a model's truth", "a guest",     "a lab"};
   return kNeeds[static_cast<size_t>(rule.needs)];
 }
 

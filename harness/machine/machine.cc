@@ -65,7 +65,7 @@ Machine::Machine(Snapshot snapshot) : Snapshot(std::move(snapshot)) {
   max_stack = sysctl("max_stack");
   if (page_size != 0) allowance_pages = sysctl("mlock_kb") * 1024 / page_size * online_cpus.size();
   variant = file("/sys/module/pmucheck/parameters/variant");
-  has_cgroup = files.contains(kCgroupDirectory + "/cgroup.type");
+  has_cgroup = files.contains(kCgroupDirectory + "/cgroup.procs");
   has_models = files.contains("/sys/module/pmucheck/parameters/free_running");
   for (const std::string& name : children(kPmuDirectory)) {
     const auto type =
@@ -100,10 +100,6 @@ std::vector<unsigned> Machine::cpus_for(const Pmu& pmu) const {
 
 bool Machine::has_perfmon() const {
   return has_capability(CAP_PERFMON) || has_capability(CAP_SYS_ADMIN);
-}
-
-bool Machine::memlock_is_waived() const {
-  return has_capability(CAP_IPC_LOCK) || paranoid < 0;
 }
 
 }  // namespace pmucheck

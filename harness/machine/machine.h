@@ -36,7 +36,7 @@ struct Machine : Snapshot {
   bool has_perfmon() const;
   bool may_watch_kernel() const { return has_perfmon() || paranoid < 2; }
   bool may_watch_cpus() const { return has_perfmon() || paranoid < 1; }
-  bool memlock_is_waived() const;
+
   // Whether other people's events and log lines may be mixed with ours.
   bool is_shared() const { return !emulated; }
 };

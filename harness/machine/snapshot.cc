@@ -91,7 +91,7 @@ std::map<std::string, std::string> capture_files(const std::string& root) {
   Capture capture(root);
   for (const char* path : kSingleFiles) capture.file(path);
   capture.cpu_description();
-  capture.file(kCgroupDirectory + "/cgroup.type");
+  capture.file(kCgroupDirectory + "/cgroup.procs");
   for (const std::string_view tracepoint : kTracepoints)
     capture.file(tracepoint_id_file(tracepoint));
   const auto online = capture.files.find("/sys/devices/system/cpu/online");

@@ -53,6 +53,10 @@ Advice explain_arm(const std::string& kind, const Machine& machine) {
 }  // namespace
 
 Advice explain_absence(const std::string& kind, const Machine& machine) {
+  if (kind == "tracepoint" && machine.tier == Tier::kSafe)
+    return {kind, "tracepoints name other people's tasks", "give --system-wide"};
+  if (kind == "tracepoint")
+    return {kind, "tracefs is not readable", "mount it at /sys/kernel/tracing, and run as root"};
   if (const Pmu* pmu = machine.find_pmu(kind); pmu != nullptr && kind != "cs_etm") {
     return {kind, "it serves none of the CPUs that pmucheck may run on",
             "widen the cpuset or affinity to include " + format_cpu_list(pmu->cpus)};

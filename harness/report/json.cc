@@ -43,6 +43,7 @@ Json encode(const Finding& finding) {
           {"variant", finding.variant},
           {"origin", finding.origin},
           {"count", finding.count},
+          {"found_after", finding.found_after},
           {"replays", finding.replays},
           {"reproduced", finding.reproduced},
           {"program", to_text(finding.program)}};
@@ -76,6 +77,9 @@ std::string to_json(const Outcome& outcome) {
     json["rules"].push_back({{"id", id}, {"applied", tally.applied}, {"violated", tally.violated}});
   for (const Case& item : outcome.cases) json["cases"].push_back(encode(item));
   for (const Finding& finding : outcome.findings) json["findings"].push_back(encode(finding));
+  json["faults"] = Json::array();
+  for (const auto& [pmu, count] : outcome.faults)
+    json["faults"].push_back({{"pmu", pmu}, {"injected", count}});
   json["stale_known"] = outcome.stale_known;
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }

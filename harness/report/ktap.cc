@@ -35,6 +35,8 @@ void add(Ktap& ktap, const Outcome& outcome, const std::string& prefix) {
                            outcome.architecture, outcome.seed, outcome.programs));
   for (const auto& [name, backing] : outcome.backing)
     ktap.comment(fmt::format("PMU {}: {}", name, backing));
+  for (const auto& [pmu, count] : outcome.faults)
+    ktap.comment(fmt::format("faults injected for {}: {}", pmu, count));
   for (const std::string& signature : outcome.stale_known)
     ktap.comment("known, but not seen in this run: " + signature);
   for (const std::string& line : outcome.steps) ktap.comment(line);

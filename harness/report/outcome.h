@@ -24,6 +24,7 @@ struct Finding {
   uint64_t count = 1;                   // Programs that showed it.
   unsigned replays = 0;
   unsigned reproduced = 0;
+  double found_after = 0;  // Seconds into the run.
 };
 
 // A scenario, a file, or something that was left out.
@@ -55,6 +56,7 @@ struct Outcome {
   std::map<std::string, std::string> backing;  // By PMU name.
   std::map<std::string, Tally> rules;          // Those that this machine is fit for.
   std::map<std::pair<std::string, std::string>, Tally> tests;  // By PMU kind and rule.
+  std::map<std::string, uint64_t> faults;                      // Really injected, by PMU kind.
   std::vector<Case> cases;
   std::vector<Finding> findings;
   std::vector<std::string> stale_known;  // Listed for this kernel and looked for, but not seen.

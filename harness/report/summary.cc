@@ -44,6 +44,11 @@ std::string to_summary(const Outcome& outcome) {
     pmus.push_back(fmt::format("{} ({})", printable(name), backing));
   std::string text = fmt::format("{}: Linux {}, {}\nPMUs: {}\n", outcome.target,
                                  printable(outcome.kernel), outcome.architecture, join(pmus, ", "));
+  std::vector<std::string> faults;
+  faults.reserve(outcome.faults.size());
+  for (const auto& [pmu, count] : outcome.faults)
+    faults.push_back(fmt::format("{} {}", printable(pmu), count));
+  if (!faults.empty()) text += fmt::format("Faults injected: {}\n", join(faults, ", "));
   for (const std::string& line : outcome.steps) text += line + "\n";
   size_t passed = 0;
   for (const Case& item : outcome.cases) {

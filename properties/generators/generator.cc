@@ -44,12 +44,21 @@ class Move : public rc::state::Command<Draft, Draft> {
   std::vector<Step> steps_;
 };
 
+size_t weight_of(const Pmu& pmu) {
+  if (pmu.is_trace()) return 14;
+  return pmu.kind == "software" ? 4 : pmu.kind == "breakpoint" ? 2 : 1;
+}
+
 Cast cast_for(const Machine& machine, const std::vector<const Pmu*>& subjects, Dice& dice) {
   std::vector<const Pmu*> weighted;
-  for (const Pmu* pmu : subjects) weighted.insert(weighted.end(), pmu->is_trace() ? 8 : 1, pmu);
+  for (const Pmu* pmu : subjects) weighted.insert(weighted.end(), weight_of(*pmu), pmu);
   Cast cast{dice.pick(weighted)};
   for (const Pmu* pmu : covered_pmus(machine))
-    cast.others.insert(cast.others.end(), pmu->kind == "software" ? 3 : 1, pmu);
+    cast.others.insert(cast.others.end(),
+                       pmu->kind == "software"     ? 6
+                       : pmu->kind == "tracepoint" ? 1
+                                                   : 2,
+                       pmu);
   return cast;
 }
 
@@ -91,7 +100,7 @@ Program follow_shrinks(const rc::Shrinkable<Program>& current, const Predicate& 
 
 std::vector<std::string> covered_pmu_kinds() {
   std::vector<std::string> kinds = trace_pmu_kinds();
-  kinds.insert(kinds.end(), {"core", "software", "breakpoint"});
+  kinds.insert(kinds.end(), {"core", "software", "breakpoint", "tracepoint"});
   return kinds;
 }
 
@@ -99,6 +108,7 @@ std::vector<const Pmu*> covered_pmus(const Machine& machine) {
   const std::vector<std::string> kinds = covered_pmu_kinds();
   std::vector<const Pmu*> pmus;
   for (const Pmu& pmu : machine.pmus) {
+    if (pmu.kind == "tracepoint" && (pmu.events.empty() || machine.tier == Tier::kSafe)) continue;
     if (std::ranges::count(kinds, pmu.kind) != 0 && !machine.cpus_for(pmu).empty())
       pmus.push_back(&pmu);
   }
@@ -112,6 +122,15 @@ Generated generate(const Machine& machine, const std::vector<const Pmu*>& subjec
   return {shrinkable.value(), [shrinkable](const Predicate& still_shows, size_t budget) {
             return follow_shrinks(shrinkable, still_shows, budget);
           }};
+}
+
+std::vector<FaultSite> fault_sites(const Machine& machine, const std::vector<const Pmu*>& subjects,
+                                   uint64_t seed) {
+  const auto sites = rc::gen::exec([&machine, subjects] {
+    RapidDice dice;
+    return choose_fault_sites(machine, subjects, dice);
+  });
+  return sites(rc::Random({seed, 0, 1, 0}), kMostMoves).value();
 }
 
 }  // namespace pmucheck

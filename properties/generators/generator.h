@@ -4,6 +4,7 @@
 
 #include "machine/machine.h"
 #include "program/minimize.h"
+#include "properties/generators/faults.h"
 
 namespace pmucheck {
 
@@ -21,5 +22,9 @@ std::vector<std::string> covered_pmu_kinds();
 // one of `subjects`, which is not empty.
 Generated generate(const Machine& machine, const std::vector<const Pmu*>& subjects, uint64_t seed,
                    uint64_t index);
+
+// Set-up calls of each subject, and of each sink, whose allocations can be failed one by one.
+std::vector<FaultSite> fault_sites(const Machine& machine, const std::vector<const Pmu*>& subjects,
+                                   uint64_t seed);
 
 }  // namespace pmucheck

@@ -1,6 +1,8 @@
 #include "properties/generators/opens.h"
 
 #include <algorithm>
+#include <bit>
+#include <ctime>
 
 #include "program/resolve.h"
 #include "properties/driver.h"
@@ -24,9 +26,13 @@ EventName name_an_event(const Pmu& pmu, const Machine& machine, Dice& dice) {
     if (!menu.targets.empty() && dice.chance(60)) append(event.terms, dice.pick(menu.targets));
     return event;
   }
+  if (pmu.kind == "tracepoint")
+    return {pmu.name,
+            {{dice.chance(50) ? dice.pick(pmu.events).first : pmu.events.rbegin()->first}}};
   const std::vector<std::string> names = built_in_events(pmu.kind);
   // The first of each kind is the one that the rules can say most about.
   std::string name = dice.chance(55) ? dice.pick(names) : names.front();
+  if (pmu.kind == "software" && dice.chance(25)) name = "page-faults";
   if (pmu.is_core() && !pmu.events.empty() && dice.chance(10)) name = dice.pick(pmu.events).first;
   return {pmu.kind == "software" ? "" : pmu.name, {{name}}};
 }
@@ -37,60 +43,84 @@ uint64_t some_bits(std::initializer_list<uint64_t> bits, unsigned percent, Dice&
   return mask;
 }
 
-void choose_sampling(Step& open, const EventState& event, Dice& dice) {
+void choose_sample_type(Attr& attr, const Machine& machine, Dice& dice) {
+  const uint64_t counter = uint64_t{1} << (machine.architecture == "arm64" ? 32 : 8);
+  const unsigned rare = dice.chance(30) ? 35 : 3;
+  attr.sample_type =
+      some_bits({PERF_SAMPLE_IP, PERF_SAMPLE_TID, PERF_SAMPLE_TIME, PERF_SAMPLE_ID, PERF_SAMPLE_CPU,
+                 PERF_SAMPLE_IDENTIFIER, PERF_SAMPLE_STREAM_ID},
+                50, dice) |
+      some_bits(
+          {PERF_SAMPLE_ADDR, PERF_SAMPLE_PERIOD, PERF_SAMPLE_READ, PERF_SAMPLE_CALLCHAIN,
+           PERF_SAMPLE_RAW, PERF_SAMPLE_DATA_SRC, PERF_SAMPLE_REGS_USER, PERF_SAMPLE_STACK_USER,
+           PERF_SAMPLE_REGS_INTR, PERF_SAMPLE_TRANSACTION, PERF_SAMPLE_PHYS_ADDR,
+           PERF_SAMPLE_CGROUP, PERF_SAMPLE_DATA_PAGE_SIZE, PERF_SAMPLE_CODE_PAGE_SIZE,
+           dice.one_of<uint64_t>({PERF_SAMPLE_WEIGHT, PERF_SAMPLE_WEIGHT_STRUCT})},
+          rare, dice);
+  const auto has = [&attr](uint64_t bit) { return (attr.sample_type & bit) != 0; };
+  if (has(PERF_SAMPLE_REGS_USER)) attr.sample_regs_user = counter | dice.below(256);
+  if (has(PERF_SAMPLE_REGS_INTR)) attr.sample_regs_intr = counter | dice.below(256);
+  if (has(PERF_SAMPLE_STACK_USER))
+    attr.sample_stack_user = dice.one_of<uint32_t>({64, 8, 0, 1024, 8192, 65528});
+  if (has(PERF_SAMPLE_CALLCHAIN)) {
+    attr.exclude_callchain_kernel = attr.exclude_kernel || dice.chance(20);
+    attr.exclude_callchain_user = dice.chance(20);
+    attr.sample_max_stack = dice.one_of<uint64_t>({0, 1, 3, machine.max_stack});
+  }
+  attr.sample_id_all = dice.chance(50);
+}
+
+void choose_sampling(Step& open, const EventState& event, const Machine& machine, Dice& dice) {
   Attr& attr = open.attr;
   if (event.driver != nullptr) {
     if (dice.chance(35)) attr.sample_period = period_for(event, dice);
     if (dice.chance(35))
       attr.aux_watermark = dice.one_of<uint32_t>({4096, 8192, 1024, 16384, 1, 5000, 1 << 20});
-  } else if (dice.chance(55)) {
-    attr.freq = (event.is_clock() || event.is_core()) && dice.chance(15);
+    attr.aux_start_paused =
+        machine.knows_aux_actions && event.driver->traits().can_pause != Tri::kNo && dice.chance(2);
+  } else if (dice.chance(65)) {
+    attr.freq = dice.chance(event.is_clock() || event.is_core() ? 15 : 3);
     attr.sample_period =
         attr.freq ? dice.one_of<uint64_t>({100, 50, 1000}) : period_for(event, dice);
     attr.wakeup_events = dice.one_of<uint32_t>({0, 1, 1, 3});
   }
-  if (dice.chance(50)) {
-    attr.sample_type =
-        some_bits({PERF_SAMPLE_IP, PERF_SAMPLE_TID, PERF_SAMPLE_TIME, PERF_SAMPLE_ID,
-                   PERF_SAMPLE_CPU, PERF_SAMPLE_IDENTIFIER, PERF_SAMPLE_STREAM_ID},
-                  50, dice) |
-        some_bits({PERF_SAMPLE_ADDR, PERF_SAMPLE_PERIOD, PERF_SAMPLE_READ, PERF_SAMPLE_CALLCHAIN,
-                   PERF_SAMPLE_RAW, PERF_SAMPLE_WEIGHT, PERF_SAMPLE_DATA_SRC},
-                  8, dice);
-    attr.exclude_callchain_kernel =
-        (attr.sample_type & PERF_SAMPLE_CALLCHAIN) != 0 && attr.exclude_kernel;
-    attr.sample_id_all = dice.chance(50);
-  }
+  if (dice.chance(attr.sample_period != 0 ? 70 : 40)) choose_sample_type(attr, machine, dice);
 }
 
-void choose_rare_flags(Attr& attr, Dice& dice) {
-  switch (dice.below(40)) {
-    case 32:
-      attr.pinned = 1;
-      return;
-    case 33:
-      attr.exclusive = 1;
-      return;
-    case 34:
-      attr.write_backward = 1;
-      return;
-    case 35:
-      attr.context_switch = 1;
-      return;
-    case 36:
-      attr.task = attr.comm = 1;
-      return;
-    case 37:
-    case 38:
-      attr.mmap_data = 1;
-      return;
-    case 39:
-      attr.watermark = 1;
-      attr.wakeup_events = dice.one_of<uint32_t>({1, 64, 4096});
-      return;
-    default:
-      return;
+void choose_side_band(Attr& attr, Dice& dice) {
+  attr.comm = dice.chance(50);
+  attr.comm_exec = attr.comm && dice.chance(50);
+  attr.task = dice.chance(30);
+  attr.mmap = dice.chance(30);
+  attr.mmap_data = dice.chance(40);
+  attr.mmap2 = dice.chance(30);
+  attr.build_id = attr.mmap2 && dice.chance(30);
+  attr.context_switch = dice.chance(25);
+  if (!dice.chance(15)) return;
+  attr.namespaces = dice.chance(50);
+  attr.ksymbol = attr.bpf_event = attr.cgroup = attr.text_poke = 1;
+}
+
+void choose_rare_flags(Attr& attr, const Pmu& pmu, Dice& dice) {
+  if (dice.chance(pmu.is_trace() ? 6 : 30)) choose_side_band(attr, dice);
+  if (dice.chance(pmu.is_trace() ? 3 : 15)) {
+    attr.watermark = 1;
+    attr.wakeup_events = dice.one_of<uint32_t>({1, 1, 64, 4096, 0});
   }
+  if (dice.chance(6)) {
+    attr.use_clockid = 1;
+    attr.clockid = pmu.kind == "software" && dice.chance(30)
+                       ? dice.one_of({CLOCK_REALTIME, CLOCK_BOOTTIME, CLOCK_TAI})
+                       : dice.one_of({CLOCK_MONOTONIC, CLOCK_MONOTONIC, CLOCK_MONOTONIC_RAW});
+  }
+  if (attr.sample_period != 0 && !pmu.is_trace() &&
+      dice.chance(pmu.kind == "breakpoint" ? 15 : 4)) {
+    attr.sigtrap = attr.remove_on_exec = 1;
+    attr.sig_data = dice.one_of<uint64_t>({7, 0, ~uint64_t{0}});
+  }
+  attr.pinned = dice.chance(3);
+  attr.exclusive = dice.chance(2);
+  attr.write_backward = dice.chance(3);
 }
 
 void choose_target(Step& open, const Draft& draft, const Pmu& pmu, Dice& dice) {
@@ -101,12 +131,23 @@ void choose_target(Step& open, const Draft& draft, const Pmu& pmu, Dice& dice) {
   if (draft.state.events.empty() ? dice.chance(85) : dice.chance(10))
     open.on = open.cpu ? *open.cpu : dice.pick(cpus);
   if (!draft.state.actors.empty() && dice.chance(60)) {
-    open.target = dice.pick(draft.state.actors).name;
+    const Step actor = dice.pick(draft.state.actors);
+    open.target = actor.name;
+    if (actor.cgroup && !open.attr.sigtrap && dice.chance(70)) {
+      open.target = kCgroup;
+      open.cpu = actor.cpu.value_or(cpus.front());
+    } else if (actor.process && !open.attr.sigtrap && dice.chance(40)) {
+      open.attr.enable_on_exec = dice.chance(60);
+      open.attr.remove_on_exec = !open.attr.enable_on_exec;
+    }
   } else if (open.cpu && machine.tier >= Tier::kSystem && machine.may_watch_cpus() &&
-             dice.chance(40)) {
+             !open.attr.sigtrap && dice.chance(35)) {
     open.target = kEveryTask;
-  } else if (open.cpu ? dice.chance(30) : dice.chance(2)) {
+  } else if (open.cpu ? dice.chance(50) : dice.chance(pmu.is_trace() ? 1 : 12)) {
     open.attr.inherit = 1;
+    open.attr.inherit_stat = dice.chance(15);
+    open.attr.inherit_thread = dice.chance(10);
+    if (dice.chance(30)) open.attr.read_format |= PERF_FORMAT_GROUP;
     open.attr.sample_type &= ~uint64_t{PERF_SAMPLE_READ};
   }
 }
@@ -151,14 +192,54 @@ constexpr Breakage kBreakages[] = {
     [](Step& open, const Machine&) { open.group = kNotAnEvent; },
     [](Step& open, const Machine&) { open.event = {std::string(kUnownedPmu)}; },
     [](Step& open, const Machine&) { open.group.clear(), open.attr.aux_sample_size = 64; },
-    // These three are refused only by some PMUs, or for some users.
+    [](Step& open, const Machine&) { open.attr.reserved_2 = 1 << 15; },
+    [](Step& open, const Machine&) {
+      open.attr.sample_type |= PERF_SAMPLE_REGS_USER, open.attr.sample_regs_user = 0;
+    },
+    [](Step& open, const Machine&) {
+      open.attr.sample_type |= PERF_SAMPLE_REGS_INTR, open.attr.sample_regs_intr = 0;
+    },
+    [](Step& open, const Machine&) {
+      open.attr.sample_type |= PERF_SAMPLE_BRANCH_STACK,
+          open.attr.branch_sample_type = PERF_SAMPLE_BRANCH_USER;
+    },
+    [](Step& open, const Machine&) {
+      open.attr.sample_type |= PERF_SAMPLE_BRANCH_STACK,
+          open.attr.branch_sample_type = kTopBit | PERF_SAMPLE_BRANCH_ANY;
+    },
+    [](Step& open, const Machine&) {
+      open.attr.inherit = 1, open.attr.sample_type = PERF_SAMPLE_READ;
+    },
+    [](Step& open, const Machine&) {
+      open.attr.use_clockid = 1, open.attr.clockid = CLOCK_PROCESS_CPUTIME_ID;
+    },
+    [](Step& open, const Machine&) {
+      open.target = kEveryTask, open.cpu = 0, open.attr.sigtrap = open.attr.remove_on_exec = 1;
+    },
+    [](Step& open, const Machine&) { open.target = kCgroup, open.cpu.reset(); },
+    [](Step& open, const Machine&) { open.attr.aux_output = 1; },
+    [](Step& open, const Machine&) { open.attr.aux_pause = open.attr.aux_resume = 1; },
+    [](Step& open, const Machine&) { open.group.clear(), open.attr.aux_pause = 1; },
+    [](Step& open, const Machine&) { open.group.clear(), open.attr.aux_resume = 1; },
+    // These are refused only by some PMUs, or for some users.
     [](Step& open, const Machine&) { open.attr.exclude_idle = 1; },
+    [](Step& open, const Machine&) { open.attr.aux_start_paused = 1; },
+    [](Step& open, const Machine&) {
+      open.attr.use_clockid = 1, open.attr.clockid = CLOCK_REALTIME;
+    },
+    [](Step& open, const Machine&) {
+      open.attr.sample_type |= PERF_SAMPLE_BRANCH_STACK,
+          open.attr.branch_sample_type = PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_ANY;
+    },
     [](Step& open, const Machine&) { open.attr.freq = 1, open.attr.sample_period = 100; },
     [](Step& open, const Machine&) { open.attr.exclude_kernel = 0; },
 };
 
 constexpr Breakage kGroupBreakages[] = {
     [](Step& open, const Machine&) { open.attr.pinned = 1; },
+    [](Step& open, const Machine&) {
+      open.attr.use_clockid = !open.attr.use_clockid, open.attr.clockid = CLOCK_MONOTONIC;
+    },
     [](Step& open, const Machine&) { open.attr.exclusive = 1; },
     [](Step& open, const Machine&) {
       open.attr.inherit = !open.attr.inherit, open.attr.sample_type &= ~uint64_t{PERF_SAMPLE_READ};
@@ -192,8 +273,8 @@ Step valid_open(const Draft& draft, const Pmu& pmu, Dice& dice) {
   attr.read_format =
       some_bits({PERF_FORMAT_TOTAL_TIME_ENABLED, PERF_FORMAT_TOTAL_TIME_RUNNING}, 65, dice) |
       some_bits({PERF_FORMAT_ID, PERF_FORMAT_GROUP, PERF_FORMAT_LOST}, 20, dice);
-  choose_sampling(open, draft.state.describe(open), dice);
-  choose_rare_flags(attr, dice);
+  choose_sampling(open, draft.state.describe(open), machine, dice);
+  choose_rare_flags(attr, pmu, dice);
   choose_target(open, draft, pmu, dice);
   if (dice.chance(5)) open.flags = PERF_FLAG_FD_CLOEXEC;
   if (dice.chance(4))
@@ -203,12 +284,26 @@ Step valid_open(const Draft& draft, const Pmu& pmu, Dice& dice) {
 
 void place_beside(Step& open, const EventState& other) {
   open.cpu = other.cpu;
-  open.target = other.task;
+  open.target = other.in_cgroup ? std::string(kCgroup) : other.task;
+  open.attr.use_clockid = other.attr.use_clockid;
+  open.attr.clockid = other.attr.clockid;
+  open.attr.inherit_thread = other.attr.inherit_thread;
+  open.attr.sigtrap &= other.task != kEveryTask;
   open.on.reset();
   open.attr.inherit = other.attr.inherit;
   open.attr.pinned = open.attr.exclusive = 0;
   open.attr.write_backward = other.attr.write_backward;
   if (open.attr.inherit) open.attr.sample_type &= ~uint64_t{PERF_SAMPLE_READ};
+}
+
+void bend_open(Step& open, Dice& dice) {
+  const AttrField& field = attr_fields()[dice.below(attr_fields().size())];
+  // A short period would flood the machine, and a wrong leader for AUX samples is a step of its
+  // own.
+  if (field.name == "sample_period" || field.name == "freq" || field.name == "aux_sample_size")
+    return;
+  const uint64_t bit = uint64_t{1} << dice.below(std::bit_width(field.largest()));
+  field.set(open.attr, dice.chance(25) ? field.largest() : field.get(open.attr) ^ bit);
 }
 
 void break_open(Step& open, const Draft& draft, const Pmu& pmu, Dice& dice) {

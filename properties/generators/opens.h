@@ -13,6 +13,8 @@ void place_beside(Step& open, const EventState& other);
 // Breaks one thing.
 void break_open(Step& open, const Draft& draft, const Pmu& pmu, Dice& dice);
 
+// Gives one field an odd value, whose fate only the relation.* and kernel.* rules may know.
+void bend_open(Step& open, Dice& dice);
 // A sampling period that cannot flood the machine with interrupts.
 uint64_t period_for(const EventState& event, Dice& dice);
 

@@ -64,15 +64,87 @@ void check_aux_samples(const Run& run, Verdict& verdict) {
   }
 }
 
+void check_joining(const Run& run, Verdict& verdict) {
+  constexpr uint64_t kLargestRead = 16 << 10;
+  check_outcomes(run, verdict);
+  for (const Moment& moment : run.moments) {
+    if (moment.step->op != Op::kCrowd || !moment.step->whole_group || !moment.result->ran ||
+        moment.event == kNone || moment.result->fault_injected)
+      continue;
+    const EventState& event = moment.before->events[moment.event];
+    if (event.kind() != "software" || event.leader != moment.event ||
+        !moment.before->actors.empty() || event.attr.freq || run.machine.is_shared())
+      continue;
+    const Indices group = moment.before->group_of(moment.event);
+    const auto fits = [&](uint64_t copies) {
+      return std::ranges::all_of(group, [&](int member) {
+        return read_size(run.event(member).attr.read_format, group.size() + copies) <= kLargestRead;
+      });
+    };
+    uint64_t room = 0;
+    while (room < kMostCopies && fits(room + 1)) ++room;
+    if (verdict.expect_equal(
+            event, "group-size",
+            seen("the number of copies that joined", moment.result->value, moment.index),
+            constant(room, "what fits in a 16 KiB read")))
+      verdict.expect_errno(event, "too-big", moment.index, moment.result->error,
+                           {room < kMostCopies ? E2BIG : 0});
+  }
+}
+
+void check_leader_close(const Run& run, Verdict& verdict) {
+  for (const Moment& moment : run.moments) {
+    if (!moment.did(Op::kRead) || moment.event == kNone) continue;
+    const EventState& event = moment.after->events[moment.event];
+    if (!event.has_left_group || event.group_is_unknown || event.attr.inherit || event.task_is_gone)
+      continue;
+    const Operand size = seen("the size read", moment.result->result, moment.index);
+    const auto may_clear_error = [&](const Moment& earlier) {
+      const Op op = earlier.step->op;
+      return earlier.after->events[moment.event].has_left_group &&
+             (op == Op::kEnable || op == Op::kRefresh || op == Op::kEnableAll ||
+              op == Op::kModify || op == Op::kOpen);
+    };
+    if (event.lost_aux_leader &&
+        std::ranges::none_of(run.between(event.opened_at, moment.index), may_clear_error)) {
+      verdict.expect_equal(event, "no-error-state", size, constant(0));
+    } else if (!event.may_stop_itself) {
+      verdict.expect(event, "sibling-died", size, Relation::kAbove, constant(0));
+    }
+  }
+}
+
 constexpr Rule kRules[] = {
+    {.id = "group.aux-output",
+     .statement = "aux_output gives EOPNOTSUPP on a PMU that cannot send its samples to a trace.",
+     .exceptions = "An x86 core PMU may be able to, and is not judged.",
+     .source = "perf_event_alloc, perf_get_aux_event",
+     .check = check_outcomes,
+     .spoils = true},
+    {.id = "group.aux-pause",
+     .statement = "aux_pause or aux_resume needs a leader that can pause, and not both at once, or "
+                  "gives EINVAL. aux_start_paused on a PMU that cannot pause gives EOPNOTSUPP.",
+     .exceptions =
+         "Where the bits are still reserved, all give EINVAL. CoreSight can pause on newer kernels "
+         "only. trace.instruction-count judges that a paused trace stays empty.",
+     .source = "perf_event_alloc, perf_get_aux_event",
+     .check = check_outcomes,
+     .spoils = true},
+    {.id = "group.leader-close",
+     .statement = "When a leader is released, its siblings carry on as single events. Those that "
+                  "sampled or paused its trace enter the error state, and read 0 bytes.",
+     .exceptions = "A mapping keeps the leader alive. ENABLE clears the error state. A core PMU's "
+                   "sibling may enter it too.",
+     .source = "perf_group_detach, perf_put_aux_event",
+     .check = check_leader_close},
     {.id = "group.join-rules",
-     .statement =
-         "Joining a group gives EINVAL if the leader is itself a sibling, if CPU, task or inherit "
-         "differ, or if the newcomer is pinned or exclusive. Otherwise it succeeds.",
+     .statement = "Joining a group gives EINVAL if the leader is itself a sibling, if CPU, task, "
+                  "cgroup, clock or inherit differ, or if the newcomer is pinned or exclusive, and "
+                  "E2BIG if a group read would pass 16 KiB. Otherwise it succeeds.",
      .exceptions = "PERF_FLAG_FD_NO_GROUP lifts these. A core PMU may refuse a second counter. "
                    "Once an inherited leader has children, it may be in one's context.",
-     .source = "perf_event_open",
-     .check = check_outcomes,
+     .source = "perf_event_open, perf_event_validate_size",
+     .check = check_joining,
      .spoils = true},
     {.id = "group.mixed-pmu",
      .statement = "A trace event and a core PMU's event form a valid group, in either order.",

@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/text.h"
+#include "program/syntax.h"
 #include "properties/rules/topics.h"
 #include "properties/run.h"
 
@@ -35,16 +37,6 @@ uint64_t mappings_in(const State& state) {
          std::ranges::count(state.events, true, &EventState::aux_mapped);
 }
 
-// A data ring stays charged while its AUX area is mapped.
-uint64_t charged_pages_in(const State& state) {
-  uint64_t pages = 0;
-  for (const EventState& event : state.events) {
-    if (event.is_mapped()) pages += 1 + state.rings[event.ring].pages;
-    if (event.aux_mapped) pages += state.areas[state.rings[event.ring].area].pages;
-  }
-  return pages;
-}
-
 void check_descriptors(const Run& run, Verdict& verdict) {
   expect_back(run, &Holdings::descriptors, "the number of descriptors at the end", "descriptors",
               verdict);
@@ -56,8 +48,8 @@ void check_charge(const Run& run, Verdict& verdict) {
   const auto allowance = static_cast<int64_t>(run.machine.allowance_pages);
   const std::optional<uint64_t>& initial_charge = run.transcript.before.user_charge;
   for_each_pinning(run, [&](const Moment& moment, const Operand& before, const Operand& now) {
-    const auto held = static_cast<int64_t>(charged_pages_in(*moment.before));
-    const int64_t pages = static_cast<int64_t>(charged_pages_in(*moment.after)) - held;
+    const auto held = static_cast<int64_t>(moment.before->charged_pages());
+    const int64_t pages = static_cast<int64_t>(moment.after->charged_pages()) - held;
     if (pages <= 0) return;
     const EventState& event = run.event(moment.event);
     const Operand rise = seen("the rise of VmPin in pages", now.value - before.value, moment.index);
@@ -86,12 +78,48 @@ void check_refund(const Run& run, Verdict& verdict) {
                          constant(*run.transcript.before.pinned_pages, "before the program"));
   });
   expect_back(run, &Holdings::pinned_pages, "VmPin in pages at the end", "pinned", verdict);
-  expect_back(run, &Holdings::user_charge, "the user's charge in pages at the end", "user-charge",
+  // A second mapping takes other code.
+  const auto maps_again = [](const Moment& moment) {
+    if (moment.event == kNone || !(moment.did(Op::kMap) || moment.did(Op::kMapAux))) return false;
+    return (moment.step->op == Op::kMap ? moment.before->events[moment.event].ring
+                                        : moment.before->area_of(moment.event)) != kNone;
+  };
+  expect_back(run, &Holdings::user_charge, "the user's charge in pages at the end",
+              std::ranges::any_of(run.moments, maps_again) ? "user-charge-after-second-mapping"
+                                                           : "user-charge",
               verdict);
+}
+
+void check_kernel_memory(const Run& run, Verdict& verdict) {
+  // A slab is a page or more, shared with other objects.
+  constexpr uint64_t kLeastSlabLeak = 1024;
+  const Transcript& transcript = run.transcript;
+  if (transcript.kmemleak && !transcript.kmemleak->empty()) {
+    verdict.violate(Verdict::Subject(), "kmemleak",
+                    {seen("the number of kmemleak reports", 1),
+                     Relation::kOneOf,
+                     {constant(0)},
+                     *transcript.kmemleak});
+  }
+  if (transcript.memory.size() != 3 || transcript.repeats == 0) return;
+  for (const auto& [function, last] : transcript.memory[2]) {
+    const auto bytes_in = [&function = function](const Allocations& sample) {
+      return sample.contains(function) ? static_cast<int64_t>(sample.at(function)) : 0;
+    };
+    const int64_t middle = bytes_in(transcript.memory[1]);
+    const int64_t growth =
+        std::min(middle - bytes_in(transcript.memory[0]), static_cast<int64_t>(last) - middle);
+    verdict.expect(Verdict::Subject(), "grows-in-" + printable(function),
+                   seen("the bytes gained by each run, in the lesser of two rounds,",
+                        growth / static_cast<int64_t>(transcript.repeats)),
+                   Relation::kAtMost, constant(function == kAllSlabs ? kLeastSlabLeak - 1 : 0));
+  }
 }
 
 void check_claims(const Run& run, Verdict& verdict) {
   check_outcomes(run, verdict);
+  expect_back(run, &Holdings::breakpoint_slots, "the number of free breakpoint slots at the end",
+              "breakpoint-slots", verdict);
   for (const ClaimProbe& probe : run.transcript.claims) {
     const Pmu* pmu = run.machine.find_pmu(probe.pmu);
     if (pmu == nullptr || (probe.error != 0 && run.machine.is_shared())) continue;
@@ -99,6 +127,24 @@ void check_claims(const Run& run, Verdict& verdict) {
                    probe.cpu_wide ? "cpu-wide-open-busy" : "task-open-busy",
                    {"the result of an open after teardown", probe.error, kNoStep, true},
                    Relation::kNot, {.value = EBUSY, .is_errno = true});
+  }
+}
+
+void check_faults(const Run& run, Verdict& verdict) {
+  check_outcomes(run, verdict);
+  for (const Moment& moment : run.moments) {
+    if (!moment.result->fault_injected || moment.prediction.uncertain ||
+        !moment.prediction.defects.empty() || moment.step->op == Op::kCrowd)
+      continue;
+    Errnos allowed = moment.prediction.excused;
+    allowed.insert(allowed.end(), {0, ENOMEM});
+    if (moment.step->op == Op::kSetFilter) allowed.push_back(EINVAL);
+    const bool is_open = moment.step->op == Op::kOpen;
+    if (!is_open && moment.event == kNone) continue;
+    const EventState event =
+        is_open ? moment.before->describe(*moment.step) : run.event(moment.event);
+    verdict.expect_errno(event, "wrong-errno-from-" + std::string(name_of(moment.step->op)),
+                         moment.index, moment.result->error, allowed);
   }
 }
 
@@ -151,9 +197,35 @@ constexpr Rule kRules[] = {
      .check = check_refund,
      .spoils_kernel = true,
      .disturbable = true},
+    {.id = "leak.kernel-memory",
+     .statement = "Running a program again and again takes no more kernel memory, and kmemleak "
+                  "finds nothing.",
+     .exceptions =
+         "Only in a guest, and only growth in both of two rounds. Without /proc/allocinfo, only 1 "
+         "KiB or more of slab a run. kmemleak needs the debug profile.",
+     .source = "free_event_rcu, ring_buffer_put, each driver's free_aux",
+     .check = check_kernel_memory,
+     .needs = Rule::Needs::kGuest},
+    {.id = "partial.alloc-failure",
+     .statement = "When an allocation fails, the call gives ENOMEM or succeeds, and the same call "
+                  "without the fault succeeds.",
+     .exceptions = "A filter may give EINVAL. After a success, CoreSight may lack one CPU's path. "
+                   "Needs a kernel with fault injection.",
+     .source = "perf_event_alloc, rb_alloc, rb_alloc_aux, each driver's setup_aux",
+     .check = check_faults,
+     .needs = Rule::Needs::kLab},
+    {.id = "priv.memlock",
+     .statement = "mmap gives EPERM exactly when what exceeds the user's allowance would take "
+                  "VmPin past RLIMIT_MEMLOCK.",
+     .exceptions = "CAP_IPC_LOCK and perf_event_paranoid -1 waive it. The exact edge is judged "
+                   "only in a guest, where one user made every mapping and none was undone.",
+     .source = "perf_mmap",
+     .check = check_outcomes,
+     .needs = Rule::Needs::kGuest,
+     .spoils = true},
     {.id = "leak.last-ref",
-     .statement = "When a trace event's last descriptor and mapping are gone, its exclusive claim "
-                  "is free at once.",
+     .statement = "When an event's last descriptor and mapping are gone, its exclusive claim and "
+                  "its breakpoint slot are free at once.",
      .exceptions = "On a shared machine EBUSY may be someone else's. A leaked per-task claim shows "
                    "only with --system-wide.",
      .source = "_free_event, exclusive_event_destroy",

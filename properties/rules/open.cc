@@ -18,13 +18,52 @@ void check_attr_size(const Run& run, Verdict& verdict) {
   }
 }
 
+void check_descriptor(const Run& run, Verdict& verdict) {
+  check_outcomes(run, verdict);
+  for (const Moment& moment : run.moments) {
+    if (!moment.did(Op::kOpen) || moment.event == kNone) continue;
+    const EventState& event = run.event(moment.event);
+    verdict.expect(event, "not-an-event", run.id_of(moment.event), Relation::kNot, constant(0));
+    for (int earlier = 0; earlier < moment.event; ++earlier)
+      verdict.expect(event, "id-reused", run.id_of(moment.event), Relation::kNot,
+                     run.id_of(earlier));
+  }
+}
+
+void check_breakpoint_slots(const Run& run, Verdict& verdict) {
+  for (const Moment& moment : run.moments) {
+    if (moment.step->op != Op::kCrowd || !moment.result->ran || moment.event == kNone ||
+        moment.result->fault_injected || run.machine.is_shared())
+      continue;
+    const EventState& event = run.event(moment.event);
+    if (event.kind() != "breakpoint" || moment.step->whole_group ||
+        moment.step->by != event.opener || moment.before->paranoid || event.needs_aux_leader())
+      continue;
+    if (!verdict.expect_errno(event, "never-full", moment.index, moment.result->error, {ENOSPC}) ||
+        moment.result->value == 0)
+      continue;
+    verdict.expect_equal(event, "slot-not-freed",
+                         {"the result of an open after a close",
+                          ByteReader(moment.result->data).read<int64_t>(), moment.index, true},
+                         {.value = 0, .is_errno = true});
+  }
+}
+
 constexpr Rule kRules[] = {
+    {.id = "open.breakpoint-slots",
+     .statement = "Opening breakpoints ends in ENOSPC, and closing one lets one more open at once.",
+     .exceptions =
+         "Disabled ones take slots too. Judged only in a guest, where nobody else takes any.",
+     .source = "__reserve_bp_slot",
+     .check = check_breakpoint_slots,
+     .needs = Rule::Needs::kGuest},
     {.id = "open.valid",
-     .statement = "A perf_event_open with nothing wrong in it succeeds.",
+     .statement = "A perf_event_open with nothing wrong in it succeeds. What it returns is an "
+                  "event, with an id of its own.",
      .exceptions = "Only calls made of fields that every PMU accepts are judged. On a shared "
                    "machine, a refusal for permission, memory or a busy PMU is no finding.",
      .source = "perf_event_open, perf_event_alloc",
-     .check = check_outcomes},
+     .check = check_descriptor},
     {.id = "open.attr-size",
      .statement = "An attr.size of 1 to 63 or above a page, or a non-zero byte past the kernel's "
                   "struct, gives E2BIG, and the kernel stores its own size.",
@@ -34,7 +73,9 @@ constexpr Rule kRules[] = {
      .spoils = true},
     {.id = "open.bad-fields",
      .statement = "Unknown flags and bits, a period with its top bit set, a frequency above the "
-                  "sysctl, a bad user stack size and contradictory flags give EINVAL. Too deep a "
+                  "sysctl, a bad user stack size, an empty register or branch mask, a clock that "
+                  "is unknown or unsafe for the PMU, and contradictory flags give EINVAL. A branch "
+                  "stack without hardware gives EOPNOTSUPP. Too deep a "
                   "call chain gives EOVERFLOW.",
      .exceptions = "Reserved bits get assigned over time, so only the top ones count as unknown. "
                    "The kernel lowers its highest frequency under load.",
@@ -43,8 +84,10 @@ constexpr Rule kRules[] = {
      .spoils = true},
     {.id = "open.bad-target",
      .statement = "Neither a task nor a CPU, or an impossible CPU, gives EINVAL. A missing task "
-                  "gives ESRCH, and a group descriptor that is no event gives EBADF.",
-     .exceptions = "Offline CPUs and cgroups are not judged.",
+                  "gives ESRCH, and a group descriptor that is no event gives EBADF. A whole CPU "
+                  "that is offline, or a leader whose task has ended, gives ENODEV.",
+     .exceptions = "A per-task event may be bound to an offline CPU. Older kernels give other "
+                   "errnos for a leader that has ended.",
      .source = "perf_event_open, perf_event_alloc",
      .check = check_outcomes,
      .spoils = true},
@@ -64,8 +107,9 @@ constexpr Rule kRules[] = {
      .needs = Rule::Needs::kTracePmu,
      .spoils = true},
     {.id = "priv.paranoid",
-     .statement = "Without CAP_PERFMON, watching the kernel at perf_event_paranoid 2, a whole CPU "
-                  "at 1, or namespaces at any level gives EACCES.",
+     .statement =
+         "Without CAP_PERFMON, watching the kernel or physical addresses at perf_event_paranoid 2, "
+         "a whole CPU at 1, or namespaces or another user's task at any level gives EACCES.",
      .exceptions = "Debian's level 3 refuses everything. Capabilities in a user namespace do not "
                    "count. As root, this needs --system-wide, to act as another user.",
      .source = "perf_allow_kernel, perf_allow_cpu",

@@ -22,6 +22,22 @@ void check_ids(const Run& run, const Moment& moment, const Indices& members, Ver
   }
 }
 
+// Whether a member joined after a child, which still lives, took its copy of the group.
+bool has_stale_copy(const State& state, int index) {
+  const int leader = state.events[index].leader;
+  const EventState& event = state.events[leader];
+  if (!event.attr.inherit || event.attr.inherit_thread || event.has_left_group ||
+      event.lost_a_copy || event.task_is_gone)
+    return false;
+  const int last_joined = state.events[state.group_of(leader).back()].opened_at;
+  for (size_t actor = 0; actor < state.actors.size(); ++actor) {
+    const int spawned = state.spawned_at[actor];
+    if (state.actors[actor].by == event.task && spawned > event.opened_at && spawned < last_joined)
+      return true;
+  }
+  return false;
+}
+
 void check_layout(const Run& run, Verdict& verdict) {
   for (const Moment& moment : run.moments) {
     if (moment.step->op != Op::kRead || !moment.result->ran || moment.event == kNone ||
@@ -32,7 +48,14 @@ void check_layout(const Run& run, Verdict& verdict) {
     const bool in_error_state = event.may_stop_itself && moment.result->result == 0;
     const bool child_differs = whole_group && event.attr.inherit && !moment.after->actors.empty() &&
                                moment.result->error == ECHILD;
-    if (in_error_state || child_differs || event.attr.read_format >= PERF_FORMAT_MAX) continue;
+    if (in_error_state || event.group_is_unknown || event.attr.read_format >= PERF_FORMAT_MAX)
+      continue;
+    if (whole_group && !moment.step->bytes && has_stale_copy(*moment.after, moment.event)) {
+      verdict.expect_errno(event, "childs-group-differs", moment.index, moment.result->error,
+                           {ECHILD});
+      continue;
+    }
+    if (child_differs) continue;
     const Indices members =
         whole_group ? moment.after->group_of(moment.event) : Indices{moment.event};
     const uint64_t size = read_size(event.attr.read_format, members.size());
@@ -127,9 +150,9 @@ void check_advances(const Run& run, Verdict& verdict) {
 constexpr Rule kRules[] = {
     {.id = "read.layout",
      .statement = "read() gives exactly the size that read_format and the group imply, with the "
-                  "leader first and then the order of joining. A shorter buffer gives ENOSPC.",
-     .exceptions = "In the error state it gives 0. It gives ECHILD while a child's copy of the "
-                   "group differs.",
+                  "leader first and then the order of joining. A shorter buffer gives ENOSPC. A "
+                  "group read gives ECHILD while a child's copy of the group differs.",
+     .exceptions = "In the error state it gives 0.",
      .source = "__perf_read, __perf_read_group_add",
      .check = check_layout},
     {.id = "read.times",

@@ -2,24 +2,12 @@
 
 #include <algorithm>
 
+#include "properties/rules/samples.h"
 #include "properties/rules/topics.h"
 #include "properties/run.h"
 
 namespace pmucheck {
 namespace {
-
-// Shared rings mix layouts, so only those with one writer are read.
-template <typename Use>
-void for_each_sample(const Run& run, Use use) {
-  for (const RingHistory& ring : run.rings) {
-    if (ring.writers.size() != 1) continue;
-    for (const Record& record : ring.records) {
-      if (record.type != PERF_RECORD_SAMPLE) continue;
-      if (const auto sample = parse_sample(record.body, run.event(ring.owner).attr))
-        use(ring.owner, record, *sample);
-    }
-  }
-}
 
 void check_framing(const Run& run, Verdict& verdict) {
   for (const RingHistory& ring : run.rings) {
@@ -39,27 +27,25 @@ void check_framing(const Run& run, Verdict& verdict) {
     verdict.expect_equal(event, "sample-layout",
                          seen("the size of a sample's body", record.body.size(), record.step),
                          constant(sample.parsed_size, "what sample_type implies"));
-    if (sample.id)
-      verdict.expect_equal(event, "sample-id", seen("a sample's id", *sample.id, record.step),
-                           run.id_of(index));
+    for (const auto& id : {sample.id, sample.identifier}) {
+      if (id)
+        verdict.expect_equal(event, "sample-id", seen("a sample's id", *id, record.step),
+                             run.id_of(index));
+    }
   });
 }
 
 void check_sample_owner(const Run& run, Verdict& verdict) {
   for_each_sample(run, [&](int index, const Record& record, const Sample& sample) {
     const EventState& event = run.event(index);
-    if (sample.cpu && event.cpu)
-      verdict.expect_equal(event, "other-cpu", seen("a sample's CPU", *sample.cpu, record.step),
-                           constant(*event.cpu, "the event's"));
-    if (event.task == kEveryTask || event.attr.inherit) return;
-    if (sample.tid)
-      verdict.expect_equal(event, "other-thread",
-                           seen("a sample's thread", *sample.tid, record.step),
-                           constant(run.tid_of(event.task), "the event's"));
+    expect_identity(run, index, record, sample, verdict);
+    if (event.task == kEveryTask || event.attr.inherit ||
+        run.final_state().has_ended(event.task, Op::kExec))
+      return;
     const auto function = sample.ip ? run.function_at(*sample.ip) : std::nullopt;
     // The kernel may read the watched word too, as when it follows a stray frame pointer.
     if (sample.ip && event.attr.exclude_kernel && event.attr.bp_type != 0 &&
-        event.attr.config1 == 0) {
+        event.attr.config1 == 0 && !run.program.has(Op::kModify)) {
       verdict.expect_equal(event, "outside-the-workload",
                            seen("whether a breakpoint's sample is in the workload",
                                 function.has_value(), record.step),
@@ -75,71 +61,6 @@ void check_sample_owner(const Run& run, Verdict& verdict) {
         event, "other-function",
         seen("whether the thread had run a sample's function", was_run, record.step), constant(1));
   });
-}
-
-void expect_a_hit_for_each_store(const Run& run, int index, const Reading& reading,
-                                 Verdict& verdict) {
-  uint64_t least = 0;
-  uint64_t most = 0;
-  for (const Work& work : run.works) {
-    if (!work.was_executed || work.step > reading.step) continue;
-    least += run.watched(index, work) == Tri::kYes ? work.loops : 0;
-    most += run.watched(index, work) != Tri::kNo ? work.loops : 0;
-  }
-  const Operand count = seen("the count", reading.value, reading.step);
-  // Of two watchpoints on one word, QEMU reports only the first.
-  const auto watches_data = [](const EventState& event) {
-    return (event.attr.bp_type & HW_BREAKPOINT_W) != 0;
-  };
-  if (run.machine.emulated && std::ranges::count_if(run.final_state().events, watches_data) > 1)
-    least = 0;
-  verdict.expect(run.event(index), "hits-missing", count, Relation::kAtLeast,
-                 constant(least, "the stores made"));
-  if (!run.follows_busy_actor(index))
-    verdict.expect(run.event(index), "hits-invented", count, Relation::kAtMost,
-                   constant(most, "the stores made"));
-}
-
-void expect_a_sample_for_each_hit(const Run& run, int index, const Reading& reading,
-                                  Verdict& verdict) {
-  const State& state = *run.moments[reading.step].after;
-  const int ring = state.events[index].ring;
-  if (ring == kNone || !state.events[index].data_mapped || state.enabled(index) != Tri::kNo) return;
-  const RingHistory& history = run.rings[ring];
-  const auto has_period_one = [&](const Moment& moment) {
-    return moment.after->events[index].attr.sample_period == 1;
-  };
-  const int opened_at = state.events[index].opened_at;
-  // Far larger samples could be dropped from a ring that still has room for side-band records.
-  const bool is_small =
-      (state.events[index].attr.sample_type &
-       (PERF_SAMPLE_STACK_USER | PERF_SAMPLE_AUX | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_READ)) == 0;
-  if (history.writers.size() != 1 || history.looks.empty() || !history.is_whole_at(reading.step) ||
-      !is_small || state.events[index].attr.freq || state.events[index].may_stop_itself ||
-      !run.stayed_off(index, opened_at, history.looks.front().step) ||
-      !std::ranges::all_of(run.between(opened_at, reading.step), has_period_one)) {
-    return;
-  }
-  const auto samples = std::ranges::count_if(history.records, [&](const Record& record) {
-    return record.type == PERF_RECORD_SAMPLE && record.step <= reading.step;
-  });
-  verdict.expect_equal(run.event(index), "samples-differ",
-                       seen("the number of samples", samples, reading.step),
-                       seen("the count", reading.value, reading.step));
-}
-
-void check_sample_count(const Run& run, Verdict& verdict) {
-  for (int index = 0; index < run.event_count(); ++index) {
-    const Attr& attr = run.event(index).attr;
-    if (attr.bp_type != HW_BREAKPOINT_W || attr.config1 != 0 || attr.exclude_user ||
-        run.event(index).task == kEveryTask)
-      continue;
-    for (const Reading& reading : run.readings[index]) {
-      if (run.was_reset(index, 0, reading.step) || attr.freq || attr.sample_period > 1) break;
-      expect_a_hit_for_each_store(run, index, reading, verdict);
-      expect_a_sample_for_each_hit(run, index, reading, verdict);
-    }
-  }
 }
 
 void check_itrace_start(const Run& run, Verdict& verdict) {
@@ -163,61 +84,30 @@ void check_itrace_start(const Run& run, Verdict& verdict) {
   }
 }
 
-void check_side_band(const Run& run, Verdict& verdict) {
-  for (const Moment& moment : run.moments) {
-    if (!moment.did(Op::kMap)) continue;
-    for (int index = 0; index < std::ssize(moment.before->events); ++index) {
-      const EventState& event = moment.before->events[index];
-      if (!event.attr.mmap_data || !event.data_mapped ||
-          !run.rings[event.ring].is_whole_at(moment.index) || index == moment.event ||
-          run.may_have_stalled(index, moment.index) ||
-          run.watched(
-              index, {.step = moment.index, .actor = moment.step->by, .cpu = moment.result->cpu}) !=
-              Tri::kYes) {
-        continue;
-      }
-      const auto is_new_mapping = [&](const Record& record) {
-        return record.step == moment.index &&
-               (record.type == PERF_RECORD_MMAP || record.type == PERF_RECORD_MMAP2);
-      };
-      verdict.expect(
-          event, "no-mmap-record",
-          seen("the number of new MMAP records",
-               std::ranges::count_if(run.rings[event.ring].records, is_new_mapping), moment.index),
-          Relation::kAtLeast, constant(1));
-    }
-  }
-}
-
 constexpr Rule kRules[] = {
-    {.id = "rec.side-band",
-     .statement = "An enabled event with mmap_data gets an MMAP record when its task, or anything "
-                  "on its CPU, maps a ring.",
-     .exceptions = "The record may be lost from a full or paused ring.",
-     .source = "perf_event_mmap, perf_iterate_sb",
-     .check = check_side_band},
+    {.id = "rec.sample-fields",
+     .statement = "A sample's mode, address, period, stream id, call chain, registers, stack, raw "
+                  "data, counts, weight and page sizes agree with its attr, with each other and "
+                  "with what the program did.",
+     .exceptions = "A core PMU's samples skid, so their mode and registers are not judged. A time "
+                   "is judged only with CLOCK_MONOTONIC.",
+     .source = "perf_prepare_sample, perf_output_sample, get_perf_callchain",
+     .check = check_sample_fields},
     {.id = "rec.framing",
      .statement = "Record sizes are multiples of 8 and add up to the head. A sample's layout "
                   "follows sample_type, and its id is the event's.",
-     .exceptions = "Unknown record types are skipped. Samples in a shared ring, and those with "
-                   "branch stacks, are not read.",
+     .exceptions = "Unknown record types are skipped. Samples with branch stacks are not read, nor "
+                   "those in a shared ring unless all its events have IDENTIFIER.",
      .source = "perf_output_sample, primary_event_id",
      .check = check_framing,
      .spoils = true},
     {.id = "rec.sample-owner",
      .statement =
-         "A sample names its event's thread and CPU, and falls only in a workload "
+         "A sample names its event's process, thread and CPU, and falls only in a workload "
          "function that this thread has run. A user-only breakpoint's always falls in one.",
      .exceptions = "Inherited and CPU-wide events see other threads.",
      .source = "perf_prepare_sample",
      .check = check_sample_owner},
-    {.id = "rec.sample-count",
-     .statement = "A write breakpoint counts every store of the workload, once. With period 1, "
-                  "each gives a sample.",
-     .exceptions = "The ring must be mapped before the event is enabled, and must not fill or be "
-                   "paused. QEMU reports only one of two watchpoints on a word.",
-     .source = "perf_bp_event, perf_swevent_event",
-     .check = check_sample_count},
     {.id = "rec.itrace-start",
      .statement = "An ITRACE_START record comes before a trace event's first AUX record.",
      .exceptions = "It may be lost, repeated, or have gone to an earlier ring.",

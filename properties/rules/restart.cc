@@ -52,7 +52,7 @@ std::vector<Round> rounds_of(const Run& run, const AreaHistory& area) {
 
 bool may_switch_on(const Moment& moment) {
   return moment.step->op == Op::kEnable || moment.step->op == Op::kRefresh ||
-         moment.step->op == Op::kOpen;
+         moment.step->op == Op::kOpen || moment.step->op == Op::kEnableAll;
 }
 
 void check_truncation_stops(const Run& run, Verdict& verdict) {

@@ -1,12 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Fault injection passes over allocations that must not fail. This adds the allocation profiler's
- * own, whose failure the kernel warns about and which would shift the count from run to run.
+ * Forced into the slab allocator, this hides the allocation profiler's own tables from fail-nth.
+ * The kernel warns if one cannot be allocated, and they would shift the count from run to run.
  */
-#include <linux/gfp.h>
+#include <linux/sched.h>
 #include <linux/slab.h>
 
-#if defined(CONFIG_SLAB_OBJ_EXT) && defined(__GFP_NO_OBJ_EXT)
-#undef __GFP_NOFAIL
-#define __GFP_NOFAIL ((__force gfp_t)___GFP_NOFAIL | __GFP_NO_OBJ_EXT)
+#if defined(CONFIG_MEM_ALLOC_PROFILING) && defined(kcalloc_node)
+#undef kcalloc_node
+#define kcalloc_node(count, size, flags, node)                                                     \
+	({                                                                                         \
+		unsigned int pmucheck_nth = xchg(&current->fail_nth, 0);                           \
+		void *pmucheck_table =                                                             \
+			kmalloc_array_node(count, size, (flags) | __GFP_ZERO, node);               \
+		current->fail_nth = pmucheck_nth;                                                  \
+		pmucheck_table;                                                                    \
+	})
 #endif

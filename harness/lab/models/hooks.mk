@@ -16,7 +16,7 @@ obj-y += pmucheck/
 endif
 
 ifeq ($(obj),mm)
-$(call pmucheck-shim,fault_shim.h,failslab.o fail_page_alloc.o)
+$(call pmucheck-shim,fault_shim.h,slub.o)
 endif
 
 ifeq ($(obj),kernel/events)

@@ -135,18 +135,17 @@ class ArmSpe : public Driver {
                 .ample_loops = 80'000,
                 .decode = trace::decode_spe}) {}
 
-  void vet_open(const EventState& event, const State& state,
+  void vet_open(const EventState& event, const State& /*state*/,
                 Prediction& prediction) const override {
-    const Machine& machine = *state.machine;
     const bool wants_physical = event.term("pa_enable") != 0 || event.term("pct_enable") != 0;
     prediction.refuse(event.attr.freq, "spe.open", "frequency", EINVAL);
     prediction.refuse(event.attr.exclude_idle, "spe.open", "exclude-idle", EOPNOTSUPP);
     prediction.refuse((event.term("event_filter") & kReservedEvent) != 0, "spe.open",
                       "reserved-event", EOPNOTSUPP);
     prediction.refuse(event.cpu && !event.pmu->serves(*event.cpu), "spe.open", "other-cpu", ENOENT);
-    prediction.refuse(wants_physical && !machine.may_watch_kernel(), "spe.open", "unprivileged",
-                      EACCES);
-    prediction.excuse(wants_physical && !machine.has_perfmon(), EACCES);
+    prediction.refuse(wants_physical && !event.privilege.may_watch_kernel(), "spe.open",
+                      "unprivileged", EACCES);
+    prediction.excuse(wants_physical && !event.privilege.has_perfmon, EACCES);
     // Every version has these filters and the "retired" event.
     prediction.excuse(
         (event.term("event_filter") & ~kRetired) != 0 || event.term("inv_event_filter") != 0,

@@ -175,6 +175,7 @@ class CoreSight : public Driver {
                 .architecture = "arm64",
                 .model = PMUCHECK_MODEL_CORESIGHT,
                 .padding = 0x70,
+                .can_pause = Tri::kMaybe,
                 .ample_loops = 2000,
                 .decode = trace::decode_coresight}) {}
 
@@ -237,7 +238,8 @@ class CoreSight : public Driver {
 
   Tri shows_loop(const EventState& event, const Machine& machine, unsigned cpu) const override {
     const CoreSightSource* source = machine.coresight.source_of(cpu);
-    const bool is_ordinary = event.term("configid") == 0 && event.term("preset") == 0;
+    const bool is_ordinary =
+        event.term("configid") == 0 && event.term("preset") == 0 && !event.may_lack_paths;
     return source != nullptr && reaches(*source, sink_of(event)) && is_ordinary ? Tri::kYes
                                                                                 : Tri::kMaybe;
   }

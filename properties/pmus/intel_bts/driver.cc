@@ -47,9 +47,9 @@ class IntelBts : public Driver {
                 .ample_loops = 100,
                 .decode = trace::decode_bts}) {}
 
-  void vet_open(const EventState& /*event*/, const State& state,
+  void vet_open(const EventState& event, const State& state,
                 Prediction& prediction) const override {
-    prediction.refuse(!state.machine->may_watch_kernel(), "bts.shape", "unprivileged", EACCES);
+    prediction.refuse(!event.privilege.may_watch_kernel(), "bts.shape", "unprivileged", EACCES);
     prediction.excuse(std::ranges::any_of(state.events,
                                           [](const EventState& other) {
                                             return other.is_alive() && other.kind() == "intel_pt";

@@ -70,6 +70,7 @@ class IntelPt : public Driver {
                 .snapshot_head_wraps = true,
                 .snapshot_records_are_whole = true,
                 .lends_samples = true,
+                .can_pause = Tri::kYes,
                 .ample_loops = 5000,
                 .decode = kDecoder}) {}
 

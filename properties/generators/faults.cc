@@ -1,0 +1,75 @@
+#include "properties/generators/faults.h"
+
+#include "properties/driver.h"
+#include "properties/generators/opens.h"
+
+namespace pmucheck {
+namespace {
+
+// Sets an event up with as many allocations as it can have, and uses it.
+Program life_of(const EventName& event, const Pmu& pmu, const Machine& machine, Dice& dice) {
+  const Driver* driver = find_driver(pmu.kind);
+  const unsigned cpu = dice.pick(machine.cpus_for(pmu));
+  Step open{.op = Op::kOpen, .name = "a", .event = event, .on = cpu};
+  open.attr = {.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING,
+               .disabled = 1,
+               .exclude_kernel = 1,
+               .exclude_hv = 1};
+  if (driver == nullptr) open.attr.sample_type = PERF_SAMPLE_CALLCHAIN;
+  if (dice.chance(50)) open.cpu = cpu;
+
+  Draft draft(machine);
+  draft.add(open);
+  draft.add({.op = Op::kMap, .name = "a", .pages = 2});
+  if (driver != nullptr)
+    draft.add({.op = Op::kMapAux, .name = "a", .pages = 4, .readonly = dice.chance(30)});
+  if (pmu.address_filters != 0)
+    draft.add({.op = Op::kSetFilter, .name = "a", .filter = "filter {work}"});
+  draft.add({.op = Op::kEnable, .name = "a"});
+  draft.add(
+      {.op = Op::kWork, .loops = driver != nullptr ? driver->traits().ample_loops : kDefaultLoops});
+  for (const Op op : {Op::kDisable, Op::kDrain, Op::kRead}) draft.add({.op = op, .name = "a"});
+  return draft.program;
+}
+
+void add_sites(const Program& program, std::initializer_list<Op> calls,
+               std::vector<FaultSite>& sites) {
+  for (size_t step = 0; step < program.steps.size(); ++step) {
+    if (std::ranges::count(calls, program.steps[step].op) != 0) sites.push_back({program, step});
+  }
+}
+
+}  // namespace
+
+Program FaultSite::failing(uint64_t nth) const {
+  Program faulty = program;
+  std::vector<Step> attempt = {program.steps[step]};
+  attempt[0].fail_nth = nth;
+  if (attempt[0].op == Op::kOpen) {
+    attempt[0].name = "first";
+    attempt.push_back({.op = Op::kClose, .name = "first"});
+  } else {
+    faulty.steps[step].retry = true;
+  }
+  faulty.steps.insert(faulty.steps.begin() + static_cast<ptrdiff_t>(step), attempt.begin(),
+                      attempt.end());
+  return faulty;
+}
+
+std::vector<FaultSite> choose_fault_sites(const Machine& machine,
+                                          const std::vector<const Pmu*>& subjects, Dice& dice) {
+  std::vector<FaultSite> sites;
+  if (machine.tier != Tier::kDisruptive) return sites;
+  for (const Pmu* pmu : subjects) {
+    const EventName event = valid_open(Draft(machine), *pmu, dice).event;
+    add_sites(life_of(event, *pmu, machine, dice),
+              {Op::kOpen, Op::kMap, Op::kMapAux, Op::kSetFilter}, sites);
+    const Driver* driver = find_driver(pmu->kind);
+    for (const Terms& target :
+         driver != nullptr ? driver->menu(*pmu, machine).targets : std::vector<Terms>())
+      add_sites(life_of({pmu->name, target}, *pmu, machine, dice), {Op::kMapAux}, sites);
+  }
+  return sites;
+}
+
+}  // namespace pmucheck

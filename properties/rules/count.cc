@@ -1,0 +1,252 @@
+// Events whose counts the program knows, and the samples that must match them.
+#include <linux/hw_breakpoint.h>
+
+#include "properties/rules/samples.h"
+#include "properties/rules/topics.h"
+
+namespace pmucheck {
+namespace {
+
+// The occurrences that an event must, and may, have counted.
+struct Bounds {
+  uint64_t least = 0;
+  uint64_t most = 0;
+
+  void add(Tri was_counted, uint64_t count) {
+    least += was_counted == Tri::kYes ? count : 0;
+    most += was_counted != Tri::kNo ? count : 0;
+  }
+};
+
+// Calls use(event, reading) for each reading of an event that has never been reset.
+template <typename Use>
+void for_each_total(const Run& run, Use use) {
+  for (int index = 0; index < run.event_count(); ++index) {
+    for (const Reading& reading : run.readings[index]) {
+      if (run.was_reset(index, 0, reading.step)) break;
+      use(index, reading);
+    }
+  }
+}
+
+void expect_a_hit_for_each_store(const Run& run, int index, const Reading& reading,
+                                 Verdict& verdict) {
+  Bounds stores;
+  for (const Work& work : run.works) {
+    const std::vector<EventState>& events = run.moments[work.step].after->events;
+    if (!work.was_executed || work.step > reading.step || index >= std::ssize(events) ||
+        events[index].address_is_moved)
+      continue;
+    if (!events[index].counts_stores()) return;
+    stores.add(run.watched(index, work), work.loops);
+  }
+  const Operand count = seen("the count", reading.value, reading.step);
+  // Of two watchpoints on one word, QEMU reports only the first.
+  const auto watches_data = [](const EventState& event) {
+    return (event.attr.bp_type & HW_BREAKPOINT_W) != 0;
+  };
+  if (run.machine.emulated && std::ranges::count_if(run.final_state().events, watches_data) > 1)
+    stores.least = 0;
+  verdict.expect(run.event(index), "hits-missing", count, Relation::kAtLeast,
+                 constant(stores.least, "the stores made"));
+  // With reads switched on, the kernel's unwinder can hit it too.
+  if (!run.follows_busy_actor(index) &&
+      (run.event(index).attr.exclude_kernel || !run.program.has(Op::kModify)))
+    verdict.expect(run.event(index), "hits-invented", count, Relation::kAtMost,
+                   constant(stores.most, "the stores made"));
+}
+
+// The ring that has had every record of an event that is now off, and of no other.
+const RingHistory* private_ring(const Run& run, int index, int step) {
+  const State& state = *run.moments[step].after;
+  const EventState& event = state.events[index];
+  if (!event.data_mapped || state.enabled(index) != Tri::kNo) return nullptr;
+  const RingHistory& ring = run.rings[event.ring];
+  const bool was_always_there =
+      !ring.looks.empty() && run.stayed_off(index, event.opened_at, ring.looks.front().step);
+  const bool was_seen_whole =
+      ring.size != 0 && ring.bad_sizes.empty() &&
+      std::ranges::none_of(ring.looks, [](const Look& look) { return look->records_missed; });
+  return ring.writers.size() == 1 && was_always_there && was_seen_whole ? &ring : nullptr;
+}
+
+// What FORMAT_LOST said of the event itself.
+std::optional<uint64_t> own_losses(const Run& run, int index, const Reading& reading) {
+  return run.moments[reading.step].after->group_of(index).size() == 1 &&
+                 !run.event(index).attr.inherit
+             ? reading.counts.members.front().lost
+             : std::nullopt;
+}
+
+// Nothing unless every overflow gives one sample.
+std::optional<uint64_t> samples_due(const EventState& event, const Reading& reading) {
+  const Attr& attr = event.attr;
+  const bool counts_occurrences = event.kind() == "breakpoint" ||
+                                  event.is_software(PERF_COUNT_SW_PAGE_FAULTS) ||
+                                  event.is_tracepoint("task_rename");
+  if (!counts_occurrences || attr.freq || attr.sample_period == 0 || event.period_was_set ||
+      event.may_stop_itself)
+    return std::nullopt;
+  if (attr.sample_period == 1 || (attr.sample_type & PERF_SAMPLE_PERIOD) != 0) return reading.value;
+  if (attr.inherit) return std::nullopt;  // Each copy has a remainder of its own.
+  return reading.value / attr.sample_period;
+}
+
+uint64_t samples_in(const RingHistory& ring, int step) {
+  return std::ranges::count_if(ring.records, [step](const Record& record) {
+    return record.type == PERF_RECORD_SAMPLE && record.step <= step;
+  });
+}
+
+void check_sample_count(const Run& run, Verdict& verdict) {
+  for_each_total(run, [&](int index, const Reading& reading) {
+    const EventState& event = run.event(index);
+    if (event.counts_stores() || event.address_is_moved) {
+      if (event.task != kEveryTask && !event.attr.freq && event.attr.bp_type == HW_BREAKPOINT_W &&
+          !event.attr.exclude_user)
+        expect_a_hit_for_each_store(run, index, reading, verdict);
+    }
+    // Far larger samples could be dropped from a ring that still has room for side-band records.
+    const bool is_small = (event.attr.sample_type &
+                           (PERF_SAMPLE_STACK_USER | PERF_SAMPLE_AUX | PERF_SAMPLE_CALLCHAIN |
+                            PERF_SAMPLE_READ | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_REGS_INTR)) == 0;
+    const RingHistory* ring = private_ring(run, index, reading.step);
+    const auto due = samples_due(event, reading);
+    if (ring == nullptr || !due || !is_small || !ring->is_whole_at(reading.step)) return;
+    verdict.expect_equal(
+        event, "samples-differ",
+        seen("the number of samples", samples_in(*ring, reading.step), reading.step),
+        seen("the count over the period", *due, reading.step));
+  });
+}
+
+void expect_lost_records(const Run& run, int index, const Reading& reading, uint64_t lost,
+                         Verdict& verdict) {
+  const EventState& event = run.event(index);
+  const auto is_its_own = [index](const RingHistory& ring) {
+    return std::ranges::count(ring.writers, index) != 0;
+  };
+  if (std::ranges::count_if(run.rings, is_its_own) != 1) return;
+  const RingHistory& ring = *std::ranges::find_if(run.rings, is_its_own);
+  if (ring.writers.size() != 1 || !run.is_written_here(ring) ||
+      std::ranges::any_of(ring.looks, [](const Look& look) { return look->records_missed; }))
+    return;
+  uint64_t told_before = 0;
+  uint64_t told = 0;
+  for (const Record& record : ring.records) {
+    const auto fields =
+        record.type == PERF_RECORD_LOST ? parse_side_band(record, event.attr) : std::nullopt;
+    told += fields ? fields->length : 0;
+    if (record.step < reading.step) told_before = told;
+  }
+  const Operand counted = seen("FORMAT_LOST", lost, reading.step);
+  verdict.expect(event, "invented", seen("the total of LOST records", told_before, reading.step),
+                 Relation::kAtMost, counted);
+  if (!ring.records.empty() && ring.records.back().step > reading.step)
+    verdict.expect(event, "untold",
+                   seen("the total of LOST records", told, ring.records.back().step),
+                   Relation::kAtLeast, counted);
+}
+
+void check_lost(const Run& run, Verdict& verdict) {
+  for_each_total(run, [&](int index, const Reading& reading) {
+    const EventState& event = run.event(index);
+    const Attr& attr = event.attr;
+    const auto lost = own_losses(run, index, reading);
+    if (!lost) return;
+    expect_lost_records(run, index, reading, *lost, verdict);
+    const RingHistory* ring = private_ring(run, index, reading.step);
+    const auto due = samples_due(event, reading);
+    if (ring == nullptr || !due) return;
+    const bool has_side_band = attr.mmap || attr.mmap2 || attr.mmap_data || attr.comm ||
+                               attr.task || attr.context_switch || attr.namespaces ||
+                               attr.ksymbol || attr.bpf_event || attr.cgroup || attr.text_poke;
+    verdict.expect(event, "uncounted",
+                   seen("the samples and FORMAT_LOST together",
+                        samples_in(*ring, reading.step) + *lost, reading.step),
+                   has_side_band ? Relation::kAtLeast : Relation::kOneOf,
+                   seen("the count over the period", *due, reading.step));
+  });
+}
+
+void check_known_counts(const Run& run, Verdict& verdict) {
+  for_each_total(run, [&](int index, const Reading& reading) {
+    const EventState& event = run.event(index);
+    const bool counts_faults = (event.is_software(PERF_COUNT_SW_PAGE_FAULTS) ||
+                                event.is_software(PERF_COUNT_SW_PAGE_FAULTS_MIN)) &&
+                               !event.attr.exclude_user;
+    const bool counts_renames = event.is_tracepoint("task_rename") && !event.attr.exclude_kernel;
+    if (!counts_faults && !counts_renames) return;
+    Bounds occurrences;
+    for (const Moment& moment : run.between(event.opened_at, reading.step)) {
+      const bool is_filtered = !moment.after->events[index].filter.empty();
+      if (moment.did(counts_faults ? Op::kTouch : Op::kRename))
+        occurrences.add(std::min(run.watched(index, moment), is_filtered ? Tri::kMaybe : Tri::kYes),
+                        moment.step->pages.value_or(1));
+      if (moment.did(Op::kExec)) occurrences.add(Tri::kMaybe, 1);
+    }
+    const Operand count = seen("the count", reading.value, reading.step);
+    verdict.expect(event, "missing", count, Relation::kAtLeast,
+                   constant(occurrences.least, "what the program did"));
+    if (counts_renames && event.task != kEveryTask)
+      verdict.expect(event, "invented", count, Relation::kAtMost,
+                     constant(occurrences.most, "what the program did"));
+  });
+}
+
+void check_enable_on_exec(const Run& run, Verdict& verdict) {
+  for (const Moment& moment : run.moments) {
+    if (!moment.did(Op::kExec)) continue;
+    for (int index = 0; index < std::ssize(moment.after->events); ++index) {
+      const EventState& event = moment.after->events[index];
+      if (!event.attr.enable_on_exec || event.task != moment.step->name || event.leader != index ||
+          event.may_stop_itself || event.driver != nullptr)
+        continue;
+      for (const Reading& reading : run.readings[index]) {
+        if (reading.step > moment.index && reading.counts.time_enabled)
+          verdict.expect(event, "not-enabled",
+                         seen("time_enabled", *reading.counts.time_enabled, reading.step),
+                         Relation::kAbove, constant(0));
+      }
+    }
+  }
+}
+
+constexpr Rule kRules[] = {
+    {.id = "rec.sample-count",
+     .statement = "A write breakpoint counts every store of the workload, once. Breakpoints, page "
+                  "faults and tracepoints give one sample for each period.",
+     .exceptions = "With SAMPLE_PERIOD they sample every occurrence. The ring must be mapped "
+                   "before the event is enabled, and must not fill or be paused. QEMU reports only "
+                   "one of two watchpoints on a word.",
+     .source = "perf_bp_event, perf_swevent_event",
+     .check = check_sample_count},
+    {.id = "rec.lost",
+     .statement = "Each record that a full or paused ring drops is counted by FORMAT_LOST, and a "
+                  "LOST record tells of it before the next record.",
+     .exceptions = "Without a later record there is no LOST record. A ring without data pages "
+                   "counts nothing. Only a ring with one writer is judged.",
+     .source = "__perf_output_begin",
+     .check = check_lost},
+    {.id = "read.count-known",
+     .statement =
+         "A page-fault event counts at least each fresh page that it saw touched, and the "
+         "task_rename tracepoint exactly each renaming, in inherited copies and cgroups too.",
+     .exceptions = "Not while it is filtered, or may be held back by its group.",
+     .source = "do_perf_sw_event, perf_tp_event, sync_child_event, perf_cgroup_switch",
+     .check = check_known_counts},
+    {.id = "exec.enables",
+     .statement = "An exec switches on its task's events that have enable_on_exec.",
+     .exceptions =
+         "poll.hup and ioctl.enable-disable judge remove_on_exec, and that other events stay off.",
+     .source = "perf_event_enable_on_exec",
+     .check = check_enable_on_exec},
+};
+
+}  // namespace
+
+std::span<const Rule> count_rules() {
+  return kRules;
+}
+
+}  // namespace pmucheck
