@@ -67,11 +67,12 @@ Program Mutator::invent() {
 Program Mutator::mutate(const Program& program) {
   using Mutation = Program (Mutator::*)(const Program&);
   static constexpr Mutation kMutations[] = {
-      &Mutator::extend,      &Mutator::insert_move,      &Mutator::insert_move,
-      &Mutator::insert_move, &Mutator::insert_operation, &Mutator::remove,
-      &Mutator::repeat,      &Mutator::reorder,          &Mutator::reopen,
-      &Mutator::redirect,    &Mutator::turn_knobs,       &Mutator::turn_knobs,
-      &Mutator::turn_knobs,  &Mutator::turn_knobs};
+      &Mutator::extend,        &Mutator::insert_move,      &Mutator::insert_move,
+      &Mutator::insert_move,   &Mutator::insert_operation, &Mutator::insert_operation,
+      &Mutator::remove,        &Mutator::repeat,           &Mutator::reorder,
+      &Mutator::reopen,        &Mutator::redirect,         &Mutator::inject_fault,
+      &Mutator::reword_filter, &Mutator::turn_knobs,       &Mutator::turn_knobs,
+      &Mutator::turn_knobs,    &Mutator::turn_knobs};
   Program changed = program;
   for (int attempt = 0; attempt < kMostAttempts; ++attempt) {
     if (places_of(changed, Op::kOpen).empty()) return invent();
@@ -226,11 +227,45 @@ Program Mutator::redirect(const Program& program) {
   return fit(changed, machine_);
 }
 
+Program Mutator::inject_fault(const Program& program) {
+  Program changed = program;
+  std::vector<size_t> places = places_of(
+      program, dice_.one_of({Op::kOpen, Op::kMap, Op::kMapAux, Op::kSpawn, Op::kSetFilter}));
+  const size_t place = places.empty() ? some_step(program) : dice_.pick(places);
+  changed.steps[place].fail_nth = dice_.between(1, dice_.one_of({4, 8, 32}));
+  return fit(changed, machine_);
+}
+
+Program Mutator::reword_filter(const Program& program) {
+  static constexpr const char* kActions[] = {"filter", "filter", "start", "stop", ""};
+  static constexpr const char* kPlaces[] = {"{work0}",
+                                            "{work}",
+                                            "{at1}",
+                                            "0x1000/0x100",
+                                            "0x1000/0",
+                                            "0x1000",
+                                            "0xffffffff81000000/0x100000",
+                                            "0x7ffffffff000/0x2000",
+                                            "0x8000000000000000/0x100",
+                                            "0x1000/0x100@/",
+                                            "0x1000/0x100@/absent",
+                                            "x/y"};
+  const std::vector<size_t> places = places_of(program, Op::kSetFilter);
+  if (places.empty()) return program;
+  Program changed = program;
+  std::string& text = changed.steps[dice_.pick(places)].filter;
+  text = fmt::format("{}{} {}", dice_.chance(30) ? text + ", " : "", dice_.pick(kActions),
+                     dice_.pick(kPlaces));
+  return changed;
+}
+
 void Mutator::turn_a_knob(Step& step) {
   std::vector<Knob> knobs = knobs_of(step, machine_);
   // A mask is many flags in one.
   if (dice_.chance(25) && step.op == Op::kOpen)
     std::erase_if(knobs, [](const Knob& knob) { return knob.named_bits == 0; });
+  // What is set already is more likely to matter.
+  if (dice_.chance(25)) std::erase_if(knobs, [](const Knob& knob) { return knob.value == 0; });
   if (knobs.empty()) return;
   const Knob knob = dice_.pick(knobs);
   const auto is_it = [&](const OptionSyntax& option) {

@@ -37,6 +37,8 @@ class Mutator {
   Program reopen(const Program& program);
   Program turn_knobs(const Program& program);
   Program redirect(const Program& program);
+  Program inject_fault(const Program& program);
+  Program reword_filter(const Program& program);
 
   Program insert_move_at(const Program& program, size_t place);
   void turn_a_knob(Step& step);

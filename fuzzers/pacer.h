@@ -15,6 +15,8 @@ class Pacer {
   // A program that should take n times as long as a quick one gets one chance in n.
   bool admits(const Program& program);
   void learn(const Program& program, double seconds);
+  // For one that cost a guest. A boot's real time would drown all else that is known.
+  void discourage(const Program& program) { learn(program, 30 * quick_seconds_); }
 
  private:
   struct Estimate {

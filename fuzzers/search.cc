@@ -48,7 +48,9 @@ Result<Trial> Search::run(Program program) {
   const Transcript& transcript = trial.examined.transcript;
   has_kcov_ |= transcript.extras.has_kcov;
   // The neighbours of a program that costs a guest would cost one each.
-  if (transcript.ending != Ending::kFinished || has_spoilt_kernel(trial.examined)) return trial;
+  const bool is_spoilt = has_spoilt_kernel(trial.examined);
+  if (is_spoilt) pacer_.discourage(trial.program);
+  if (is_spoilt || transcript.ending != Ending::kFinished) return trial;
   pacer_.learn(trial.program, Seconds(Clock::now() - started).count());
   if (!settings_.is_guided) return trial;
   trial.features =

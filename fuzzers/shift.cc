@@ -89,8 +89,12 @@ class Worker {
         build_(fmt::format("{:016x}", digest(as_bytes(machine().architecture + machine().kernel +
                                                       settings.kernel_digest)))) {
     if (settings.lab) meter_.emplace(examiner_, *settings.lab);
-    for (const CampaignFinding& finding : archive.campaign.findings) {
-      if (finding.known || finding.minimized) settled_.insert(finding.signature);
+    for (CampaignFinding finding : archive.campaign.findings) {
+      const bool is_shrunk = finding.minimized && !finding.known;
+      // What is known on one kernel is new on another.
+      finding.kernel = machine().kernel;
+      finding.look_up(settings.known);
+      if (finding.known || is_shrunk) settled_.insert(finding.signature);
     }
   }
 
