@@ -191,7 +191,7 @@ class Supervisor {
       if (is_over() || idle_shifts_ < settings_.variants) return;
       logging::info("nothing can run here; 'pmucheck doctor' says why");
       gave_up_ = true;
-    } else if (last.blames_input || build_.empty()) {
+    } else if (build_.empty()) {
       if (!was_interrupted())
         outcome_ =
             Error{last.blames_input ? Error::Blame::kInput : Error::Blame::kTool, last.failure};
