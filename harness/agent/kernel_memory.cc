@@ -12,19 +12,11 @@ namespace {
 
 // Where perf's memory comes from, directly or through a helper, and what an event holds on to.
 // Elsewhere there are caches, which grow for good reasons.
-constexpr std::string_view kPlaces[] = {"events/",
-                                        "drivers/perf/",
-                                        "coresight",
-                                        "hw_breakpoint",
-                                        "kernel/trace/",
-                                        "kernel/tracepoint",
-                                        "lib/parser.c",
-                                        "mm/util.c",
-                                        "fs/file_table.c",
-                                        "fs/fcntl.c",
-                                        "func:alloc_task_struct",
-                                        "kernel/pid.c",
-                                        "kernel/dma/"};
+constexpr std::string_view kPlaces[] = {
+    "events/",           "drivers/perf/",         "coresight", "hw_breakpoint",   "kernel/trace/",
+    "kernel/tracepoint", "lib/parser.c",          "mm/util.c", "fs/file_table.c", "fs/fcntl.c",
+
+    "kernel/dma/",       "func:alloc_task_struct"};
 
 void wait_for_deferred_frees() {
   // kfree_rcu() hoards objects until memory is wanted. 4 keeps the request out of the log.
@@ -47,20 +39,20 @@ Allocations settled_allocations() {
     constexpr std::string_view kLabel = "SUnreclaim:";
     const auto summary = read_file("/proc/meminfo");
     if (!summary || !contains(*summary, kLabel)) return {};
-    return {{kAllSlabs, 1024 * leading_number(std::string_view(*summary).substr(
-                                   summary->find(kLabel) + kLabel.size()))}};
+    return {{kAllSlabs, leading_number(std::string_view(*summary).substr(summary->find(kLabel) +
+                                                                         kLabel.size()))}};
   }
   // A line is "BYTES CALLS FILE:LINE func:NAME".
   Allocations allocations;
   for (const std::string_view line : split(*sites, '\n')) {
-    const uint64_t bytes = leading_number(line);
-    const size_t name = bytes != 0 ? line.find("func:") : std::string_view::npos;
+    const uint64_t objects = leading_number(cut(trim(line), ' ').second);
+    const size_t name = objects != 0 ? line.find("func:") : std::string_view::npos;
     // This one keeps the largest that it has ever needed.
     if (name != std::string_view::npos && contains(line, "perf_cgroup_ensure_storage")) continue;
     if (name != std::string_view::npos &&
         std::ranges::any_of(kPlaces,
                             [line](std::string_view place) { return contains(line, place); }))
-      allocations[std::string(cut(line.substr(name + 5), ' ').first)] += bytes;
+      allocations[std::string(cut(line.substr(name + 5), ' ').first)] += objects;
   }
   return allocations;
 }

@@ -59,6 +59,9 @@ class Check {
   Check(const CheckOptions& options, Target target, Ledger& ledger)
       : options_(options), ledger_(ledger), examiner_(std::move(target), ledger.rule_filter()) {
     ledger.meet(machine());
+    examiner_.spare_known([&ledger](const std::string& signature) {
+      return ledger.find_known(signature) != nullptr;
+    });
     if (!options.coverage.empty()) examiner_.keep_gcov();
     for (const Pmu* pmu : covered_pmus(machine())) {
       const auto names_it = [pmu](const std::string& name) { return is_named(*pmu, name); };

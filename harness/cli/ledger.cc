@@ -121,11 +121,15 @@ Finding* Ledger::note(const Violation& violation, const Program& program, const 
       Finding{violation, program, origin, machine.variant, backing_of(violation, machine)});
   finding.found_after =
       std::chrono::duration<double>(std::chrono::steady_clock::now() - started_).count();
-  for (const KnownFinding& entry : known_) {
-    if (entry.covers(violation.signature()) && entry.applies_to(machine.kernel))
-      finding.known_as = entry.note;
-  }
+  if (const KnownFinding* entry = find_known(violation.signature())) finding.known_as = entry->note;
   return &finding;
+}
+
+const KnownFinding* Ledger::find_known(const std::string& signature) const {
+  const auto found = std::ranges::find_if(known_, [&](const KnownFinding& entry) {
+    return entry.covers(signature) && entry.applies_to(outcome.kernel);
+  });
+  return found == known_.end() ? nullptr : &*found;
 }
 
 Case::Status Ledger::status_of(const Judgement& judgement) {

@@ -42,6 +42,8 @@ class Ledger {
   // Gives the finding if its signature is new, and otherwise counts it.
   Finding* note(const Violation& violation, const Program& program, const Machine& machine,
                 const std::string& origin);
+  // The known list's entry for a signature on the kernel that was last met, if any.
+  const KnownFinding* find_known(const std::string& signature) const;
   Case::Status status_of(const Judgement& judgement);
   // Several boots may report one case: the worst result stands, and a skip only if all skipped.
   void add_case(Case item);

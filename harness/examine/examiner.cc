@@ -27,6 +27,12 @@ bool may_have_spoilt_kernel(const Examined& examined) {
          std::ranges::any_of(examined.judgement.violations, spoils);
 }
 
+// Slabs hold spare objects, and a few dead tasks linger.
+uint64_t noise_in(const std::string& function) {
+  if (function == kAllSlabs) return 128;
+  return function.starts_with("alloc_task_struct") ? 8 : 0;
+}
+
 bool are_alike(const Holdings& one, const Holdings& other) {
   return one.user_charge == other.user_charge && one.perf_mappings == other.perf_mappings &&
          one.breakpoint_slots == other.breakpoint_slots;
@@ -81,14 +87,13 @@ Result<Transcript> Examiner::measure() {
 }
 
 std::set<std::string> Examiner::note_growth(const Transcript& measured) {
-  constexpr uint64_t kSlabNoise = 128 << 10;
   std::set<std::string> grown;
   if (measured.memory.empty() || !baseline_) return grown;
-  for (const auto& [function, bytes] : measured.memory.back()) {
+  for (const auto& [function, count] : measured.memory.back()) {
     uint64_t& most = baseline_->most[function];
-    if (bytes <= most + (function == kAllSlabs ? kSlabNoise : 0)) continue;
+    if (count <= most + noise_in(function)) continue;
     if (!explained_growth_.contains(function)) grown.insert(function);
-    most = bytes;
+    most = count;
   }
   return grown;
 }
@@ -117,8 +122,25 @@ Result<Culprit> Examiner::audit() {
   if (note_growth(now).empty()) return Culprit();
   // A free may take more than one grace period.
   baseline_ = before;
-  const std::set<std::string> grown = note_growth(TRY(measure()));
-  return grown.empty() ? Culprit() : find_grower(suspects, grown);
+  std::set<std::string> grown = note_growth(TRY(measure()));
+  Examined known;
+  std::erase_if(grown, [&](const std::string& function) {
+    const Violation violation{
+        "leak.kernel-memory",
+        "grows-in-" + function,
+        "kernel",
+        "",
+        {seen("the objects held after a batch of programs", baseline_->most[function]),
+         Relation::kAtMost,
+         {constant(before.most.contains(function) ? before.most.at(function) : 0, "before it")}}};
+    if (!is_known_ || !is_known_(violation.signature())) return false;
+    explained_growth_.insert(function);
+    known.judgement.applied = {{find_rule(violation.rule), violation.pmu}};
+    if (!wants_ || wants_(violation.rule)) known.judgement.violations.push_back(violation);
+    return true;
+  });
+  if (!grown.empty()) return find_grower(suspects, grown);
+  return known.judgement.violations.empty() ? Culprit() : Culprit({Program(), std::move(known)});
 }
 
 Result<Culprit> Examiner::find_leaker(std::span<const Program> suspects) {

@@ -38,6 +38,11 @@ class Examiner {
   bool is_audit_due() const;
   Result<std::optional<std::pair<Program, Examined>>> audit();
 
+  // An audit reports growth that has a known signature at once, without looking for its program.
+  void spare_known(std::function<bool(const std::string& signature)> is_known) {
+    is_known_ = std::move(is_known);
+  }
+
   // From now on, saves a live guest's gcov data before replacing it.
   void keep_gcov() { keeps_gcov_ = true; }
   // What was saved, and the present guest's, which counts from its boot.
@@ -61,6 +66,7 @@ class Examiner {
 
   Target target_;
   RuleFilter wants_;
+  std::function<bool(const std::string&)> is_known_;
   std::vector<Program> unaudited_;
   std::optional<Baseline> baseline_;
   std::set<std::string> explained_growth_;

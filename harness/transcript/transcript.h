@@ -58,8 +58,8 @@ struct Holdings {
   PMUCHECK_FIELDS(descriptors, perf_mappings, pinned_pages, user_charge, breakpoint_slots)
 };
 
-// Live bytes of kernel memory, by the function that allocated them. A kernel that does not count so
-// has only kAllSlabs.
+// Live kernel objects, by the function that allocated them. A kernel that does not count so has
+// only kAllSlabs, in KiB.
 using Allocations = std::map<std::string, uint64_t>;
 inline const std::string kAllSlabs = "slab";
 

@@ -91,8 +91,6 @@ void check_refund(const Run& run, Verdict& verdict) {
 }
 
 void check_kernel_memory(const Run& run, Verdict& verdict) {
-  // A slab is a page or more, shared with other objects.
-  constexpr uint64_t kLeastSlabLeak = 1024;
   const Transcript& transcript = run.transcript;
   if (transcript.kmemleak && !transcript.kmemleak->empty()) {
     verdict.violate(Verdict::Subject(), "kmemleak",
@@ -101,18 +99,19 @@ void check_kernel_memory(const Run& run, Verdict& verdict) {
                      {constant(0)},
                      *transcript.kmemleak});
   }
+  if (transcript.kmemleak) verdict.applied_to.emplace("kernel");
   if (transcript.memory.size() != 3 || transcript.repeats == 0) return;
   for (const auto& [function, last] : transcript.memory[2]) {
-    const auto bytes_in = [&function = function](const Allocations& sample) {
+    const auto count_in = [&function = function](const Allocations& sample) {
       return sample.contains(function) ? static_cast<int64_t>(sample.at(function)) : 0;
     };
-    const int64_t middle = bytes_in(transcript.memory[1]);
+    const int64_t middle = count_in(transcript.memory[1]);
     const int64_t growth =
-        std::min(middle - bytes_in(transcript.memory[0]), static_cast<int64_t>(last) - middle);
+        std::min(middle - count_in(transcript.memory[0]), static_cast<int64_t>(last) - middle);
     verdict.expect(Verdict::Subject(), "grows-in-" + printable(function),
-                   seen("the bytes gained by each run, in the lesser of two rounds,",
+                   seen("the objects, or KiB of slab, that each run kept in both rounds",
                         growth / static_cast<int64_t>(transcript.repeats)),
-                   Relation::kAtMost, constant(function == kAllSlabs ? kLeastSlabLeak - 1 : 0));
+                   Relation::kAtMost, constant(0));
   }
 }
 

@@ -88,7 +88,7 @@ void expect_fields(const Run& run, int index, const Record& record, const SideBa
   if (is_written_in_place) expect_identity(run, index, record, fields.trailer, verdict);
   if (record.type == PERF_RECORD_FORK) {
     expect_own_task(run, index, record.step, fields.parent_pid, fields.parent_tid, verdict);
-  } else if (fields.tid) {
+  } else if (fields.tid && record.type != PERF_RECORD_NAMESPACES) {  // A fork's names the child.
     expect_own_task(run, index, record.step, *fields.pid, *fields.tid, verdict);
   }
   if (record.type == PERF_RECORD_LOST)
