@@ -90,7 +90,7 @@ Result<TargetPlan> TargetPlan::make(const TargetOptions& options, uint64_t seed)
   if (options.system_wide) plan.tier = Tier::kSystem;
   if (options.disposable) plan.tier = Tier::kDisruptive;
   if (!options.ssh.empty()) {
-    plan.label = "board " + options.ssh;
+    plan.label = "ssh " + options.ssh;
     plan.board = TRY(ssh_launcher(
         {options.ssh, options.ssh_config, options.console, options.reset_command, plan.tier}));
   } else if (!options.kernel.empty()) {

@@ -38,11 +38,12 @@ class Validation {
         rivals_(rivals),
         ledger_(ledger),
         search_time_(search_time),
-        trial_([this](const Program& program, const Examined& examined, const std::string& origin) {
-          ledger_.count(program, examined.judgement);
-          for (const Violation& violation : examined.judgement.violations)
-            ledger_.note(violation, program, trial_.examiner(kPatched).machine(), origin);
-        }) {}
+        trial_(ledger.rule_filter(),
+               [this](const Program& program, const Examined& examined, const std::string& origin) {
+                 ledger_.count(program, examined.judgement);
+                 for (const Violation& violation : examined.judgement.violations)
+                   ledger_.note(violation, program, trial_.examiner(kPatched).machine(), origin);
+               }) {}
 
   Result<Contrast> run(const BothSides<TargetPlan>& plans) {
     const InterruptGuard guard;
@@ -291,6 +292,7 @@ Options validate_options(ValidateOptions& options) {
        {"fast", "debug"}},
       {"--for", "TIME", "How long to search around the changes, on each kernel", &options.duration},
       {"--cases", "N", "How many programs to generate for both kernels", &options.cases},
+      {"--rule", "GLOB", "Judge by these rules only", &options.rules},
       {"--seed", "N", "Repeat the generated programs of an earlier run", &options.seed},
       {"--variant", "NAME", "Boot only this variant of the lab", &options.target.variant},
       {"--free-running", "", "Make the models behave as hardware does",

@@ -52,17 +52,36 @@ class Shrinker {
       // Enough that a candidate as good as the original is missed about once in twenty times.
       if (finding_.reproduced != finding_.replays)
         attempts_ = std::min(3 * finding_.replays / finding_.reproduced, kMostAttempts);
-      const auto predicate = [this](const Program& program) { return still_shows(program); };
-      if (origin.shrink && !is_costly_) origin.shrink(predicate, budget / 20);
-      minimize(finding_.program, predicate, budget);
-      if (evidence_.ending != Ending::kHung || goes_on())
-        replay(is_costly_ ? 2 * attempts_ : std::max(10U, 3 * attempts_));
+      const Finding original = finding_;
+      const Transcript original_evidence = evidence_;
+      reduce(origin, budget);
+      if (!is_costly_ && is_flakier_than(original) && goes_on()) {
+        finding_ = original;
+        evidence_ = original_evidence;
+        confirmations_ = kStrictConfirmations;
+        reduce({}, budget);
+      }
     }
     TRY(health_);
     return std::move(evidence_);
   }
 
  private:
+  static constexpr unsigned kStrictConfirmations = 10;
+
+  void reduce(const Generated& origin, size_t budget) {
+    const auto predicate = [this](const Program& program) { return still_shows(program); };
+    if (origin.shrink && !is_costly_) origin.shrink(predicate, budget / 20);
+    minimize(finding_.program, predicate, budget);
+    if (evidence_.ending != Ending::kHung || goes_on())
+      replay(is_costly_ ? 2 * attempts_ : std::max(10U, 3 * attempts_));
+  }
+
+  bool is_flakier_than(const Finding& original) const {
+    if (original.reproduced == original.replays) return finding_.reproduced != finding_.replays;
+    return 2 * finding_.reproduced * original.replays < original.reproduced * finding_.replays;
+  }
+
   bool goes_on() const { return health_ && !was_interrupted() && Clock::now() - started_ < limit_; }
 
   // The report must show the witness of the very program that it prints.
@@ -91,9 +110,9 @@ class Shrinker {
     if (!goes_on()) return false;
     Finding kept = finding_;
     Transcript kept_evidence = evidence_;
-    // Twice, so that a lucky run cannot trade a program for a flakier one.
-    if (shows_within_attempts(program) && (is_costly_ || shows_within_attempts(program)))
-      return true;
+    unsigned confirmed = 0;
+    while (confirmed < confirmations_ && shows_within_attempts(program)) ++confirmed;
+    if (confirmed == confirmations_) return true;
     finding_ = std::move(kept);
     evidence_ = std::move(kept_evidence);
     return false;
@@ -118,6 +137,8 @@ class Shrinker {
   Seconds limit_;
   Clock::time_point started_ = Clock::now();
   unsigned attempts_ = 1;
+  // So that a lucky run cannot trade a program for a flakier one.
+  unsigned confirmations_ = is_costly_ ? 1 : 2;
   size_t runs_ = 0;
   Status health_;
 };

@@ -69,19 +69,19 @@ bool is_masked(const BothSides<Examined>& runs) {
 
 Result<Trial::Pair> Trial::boot_pair() const {
   Pair pair;
-  for (const Side side : {kBase, kPatched}) pair[side].emplace(TRY(starter_(side)));
+  for (const Side side : {kBase, kPatched}) pair[side].emplace(TRY(starter_(side)), wants_);
   return pair;
 }
 
 Result<bool> Trial::boot(Starter starter) {
   starter_ = std::move(starter);
   examiners_ = {};
-  examiners_[kBase].emplace(TRY(starter_(kBase)));
+  examiners_[kBase].emplace(TRY(starter_(kBase)), wants_);
   auto patched = starter_(kPatched);
   if (patched) {
-    examiners_[kPatched].emplace(std::move(*patched));
+    examiners_[kPatched].emplace(std::move(*patched), wants_);
   } else if (auto again = starter_(kPatched)) {
-    examiners_[kPatched].emplace(std::move(*again));
+    examiners_[kPatched].emplace(std::move(*again), wants_);
   } else {
     logging::info("{}", again.error().message);
     add({Kind::kRegressed, "boot", "the base kernel comes up, and the patched one twice did not"});

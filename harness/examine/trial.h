@@ -21,7 +21,8 @@ class Trial {
   // Sees each program's first run on the patched kernel.
   using Observer = std::function<void(const Program&, const Examined&, const std::string& origin)>;
 
-  explicit Trial(Observer observer) : observer_(std::move(observer)) {}
+  Trial(RuleFilter wants, Observer observer)
+      : wants_(std::move(wants)), observer_(std::move(observer)) {}
 
   // Goes on in new guests, as for another variant. False if the patched kernel does not come up.
   Result<bool> boot(Starter starter);
@@ -66,6 +67,7 @@ class Trial {
   bool may_try(const std::string& what);
   void add(Difference difference);
 
+  RuleFilter wants_;
   Observer observer_;
   Starter starter_;
   Pair examiners_;

@@ -13,16 +13,18 @@ using Kind = Difference::Kind;
 constexpr uint64_t kBeyondChance = 5;
 
 std::string how_often(const SavedFinding& finding) {
-  if (finding.replays != 0)
-    return fmt::format("reproduced {} of {}", finding.reproduced, finding.replays);
-  return fmt::format("seen in {} program{}", finding.count, finding.count == 1 ? "" : "s");
+  const std::string seen =
+      fmt::format("seen {} time{}", finding.count, finding.count == 1 ? "" : "s");
+  return finding.replays == 0
+             ? seen
+             : fmt::format("{}, reproduced {} of {}", seen, finding.reproduced, finding.replays);
 }
 
 // Whether its absence from the other run means anything.
 bool is_dependable(const SavedFinding& finding) {
-  if (finding.replays != 0)
-    return 2 * finding.reproduced > finding.replays || finding.reproduced >= 2 * kBeyondChance;
-  return finding.origin != "generated" || finding.count >= kBeyondChance;
+  if (std::max<uint64_t>(finding.count, finding.reproduced) >= kBeyondChance) return true;
+  return finding.replays != 0 ? 2 * finding.reproduced > finding.replays
+                              : finding.origin != "generated";
 }
 
 Difference difference_of(const SavedFinding& finding, Kind kind, std::string_view side) {

@@ -1,0 +1,48 @@
+#!/bin/bash
+# From a mailed patch to a verdict, and from its regression to a minimal program, C and a report.
+# shellcheck source=tests/end_to_end/patches.sh
+source "$(dirname "$0")/patches.sh"
+
+exits 0 lab build --arch x86_64 --json stock.json
+source=$(jq -r .source stock.json)
+briefly=(validate --arch x86_64 --variant multi-topa --seed 1 --for 1s --json result.json)
+
+# With the rules on errnos left out, another errno is only a change of behaviour.
+patch_from "$root/tests/planted/other-errno.sed" "$source" >errno.patch
+exits 0 "${briefly[@]}" --patch errno.patch --cases 150 --rule 'kernel.*'
+holds result.json '.verdict == "clean" and [.behaviour[].name] == ["unknown: ENOTTY -> EXDEV"]'
+holds result.json '[.changed_lines[].status] == ["ran", "never-ran", "ran"]'
+says out "never ran: kernel/events/core.c"
+
+{
+  printf 'From: A <a@example.org>\nSubject: [PATCH] perf: warn\n\nWhy.\n---\n'
+  patch_from "$root/tests/planted/ioctl-warning.sed" "$source"
+} | sed 's/$/\r/' >mail.eml
+signature=kernel.log-clean:warning-in-_perf_ioctl:kernel
+exits 1 "${briefly[@]}" --patch mail.eml --cases 300
+holds result.json ".verdict == \"regressed\" and [.regressed[].name] == [\"$signature\"] and .fixed == []"
+exits 0 lab build --arch x86_64 --patch mail.eml
+planted=(--lab "$(cat out)" --variant multi-topa)
+
+exits 0 export result.json --out warning.c
+compile_c x86_64 warning.c
+[[ $(status_of_c "${planted[1]}" multi-topa) == 1 ]] || fail "the C passes on the planted kernel: $(cat c.out)"
+[[ $(status_of_c x86_64 multi-topa) == 0 ]] || fail "the C does not pass on the stock kernel: $(cat c.out)"
+
+printf '%s\n' 'pmucheck-program 1' 'open b dummy' 'open a task-clock disabled read_format=id' 'work' \
+  'map a pages=64' 'ioctl a pause-output value=77' 'read a' >long.pmu
+exits 0 minimize long.pmu "${planted[@]}"
+printf '%s\n' 'pmucheck-program 1' "# signature: $signature" 'open a task-clock disabled' 'map a pages=1' \
+  'ioctl a pause-output value=1' | diff - out
+mv out short.pmu
+exits 0 export short.pmu "${planted[@]}" --report
+sed 's/^/> /' out >quoted.pmu
+exits 1 replay quoted.pmu "${planted[@]}" --repeat 20
+says out "$signature reproduced 20 of 20"
+exits 0 replay quoted.pmu --lab x86_64 --variant multi-topa --repeat 20
+says out "$signature no longer reproduces"
+exits 4 minimize short.pmu --lab x86_64 --variant multi-topa
+
+sed 's/rb_toggle_paused/no_such_context/; s/^ .*rcu/ other/' mail.eml >stale.eml
+exits 64 "${briefly[@]}" --patch stale.eml
+says err "stale.eml does not apply"
