@@ -21,7 +21,7 @@ using Clock = std::chrono::steady_clock;
 
 constexpr uint64_t kDefaultCases = 1600;
 // Unless --cases is given, so that a slow machine gives its answer in time.
-constexpr Seconds kGeneratingTime(45);
+constexpr Seconds kGeneratingTime(30);
 // After a regression the verdict is settled, and more of them are only a convenience.
 constexpr Seconds kAfterRegression(10);
 
@@ -158,27 +158,24 @@ class Validation {
     // Only whether a line ran matters, so it does no harm that this is counted again later.
     for (const Side side : {kBase, kPatched})
       add(TRY(read_coverage(side)), rivals_.trees[side].coverage);
-    const std::set<std::string> functions = functions_to_aim_at();
-    std::vector<Program> seeds(pool_.rbegin(), pool_.rend());
-    for (const Side side : {kPatched, kBase}) {
-      if (goes_on() && !regressed_at_) TRY(search(side, functions, seeds));
-    }
-    return {};
+    const std::vector<Program> newest_first(pool_.rbegin(), pool_.rend());
+    const Seconds share = search_time_ / boots_;
+    Aim aim =
+        TRY(take_aim(trial_.examiner(kPatched), rivals_.labs[kPatched],
+                     rivals_.trees[kPatched].coverage, functions_to_aim_at(), newest_first, share));
+    logging::debug("aiming with {} programs and {} edges", aim.hits.size(), aim.edges.size());
+    TRY(search(kPatched, aim, share));
+    if (!goes_on() || regressed_at_) return {};
+    TRY(aim.adjust_to(trial_.examiner(kBase)));
+    return search(kBase, aim, share);
   }
 
-  Status search(Side side, const std::set<std::string>& functions, std::vector<Program>& seeds) {
-    constexpr size_t kMostSeeds = 50;
-    constexpr size_t kMostCompared = 150;
+  // What it turns up then runs on both kernels.
+  Status search(Side side, const Aim& aim, Seconds duration) {
+    constexpr ptrdiff_t kMostCompared = 100;
     constexpr unsigned kSuspectsPerSignature = 2;
-    const Clock::time_point started = Clock::now();
-    const Seconds share = search_time_ / boots_;
     logging::progress(fmt::format("{}: searching the {} kernel", machine().variant,
                                   side == kBase ? "base" : "patched"));
-    Examiner& examiner = trial_.examiner(side);
-    const Aim aim = TRY(take_aim(examiner, rivals_.labs[side], rivals_.trees[side].coverage,
-                                 functions, seeds, share / 2));
-    logging::debug("aiming with {} programs and {} edges", aim.seeds.size(), aim.edges.size());
-    seeds.insert(seeds.begin(), aim.seeds.begin(), aim.seeds.end());
     std::vector<Program> suspects;
     std::map<std::string, unsigned> suspected;
     const auto interest = [&](const Program& program, const Examined& examined) {
@@ -191,13 +188,10 @@ class Validation {
       }
       return aim.nearness(examined.transcript);
     };
-    const std::vector<Program> near = TRY(search_toward(
-        examiner,
-        {seeds.begin(), seeds.begin() + std::min<ptrdiff_t>(kMostSeeds, std::ssize(seeds))},
-        interest, std::max<Seconds>(share - (Clock::now() - started), share / 4),
-        ledger_.outcome.seed));
-    suspects.insert(suspects.end(),
-                    near.end() - std::min<ptrdiff_t>(kMostCompared, std::ssize(near)), near.end());
+    const std::vector<Program> near = TRY(
+        search_toward(trial_.examiner(side), aim.hits, interest, duration, ledger_.outcome.seed));
+    suspects.insert(suspects.end(), near.end() - std::min(kMostCompared, std::ssize(near)),
+                    near.end());
     for (const Program& program : suspects) TRY(run_one(program, Depth::kQuick, "the search"));
     return {};
   }

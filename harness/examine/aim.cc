@@ -5,12 +5,22 @@
 namespace pmucheck {
 namespace {
 
-constexpr size_t kMostSeeds = 4;
+constexpr size_t kMostHits = 4;
+constexpr size_t kFirstBatch = 4;
 
-class Sighting {
+Result<std::set<uint32_t>> edges_of(Examiner& examiner, std::span<const Program> programs) {
+  std::set<uint32_t> edges;
+  for (const Program& program : programs) {
+    const Examined examined = TRY(examiner.run(program, Depth::kQuick, Feedback::kEdges));
+    edges.insert(examined.transcript.extras.edges.begin(), examined.transcript.extras.edges.end());
+  }
+  return edges;
+}
+
+class Gauge {
  public:
-  Sighting(Examiner& examiner, const lab::Lab& lab, const lab::Coverage& coverage,
-           const std::set<std::string>& functions)
+  Gauge(Examiner& examiner, const lab::Lab& lab, const lab::Coverage& coverage,
+        const std::set<std::string>& functions)
       : examiner_(examiner), lab_(lab), functions_(functions) {
     for (const auto& [file, lines] : coverage) {
       const auto is_wanted = [&](const auto& line) {
@@ -24,12 +34,7 @@ class Sighting {
 
   // Leaves the edges that they took in `edges`.
   Result<bool> reach(std::span<const Program> programs, std::set<uint32_t>& edges) {
-    edges.clear();
-    for (const Program& program : programs) {
-      const Examined examined = TRY(examiner_.run(program, Depth::kQuick, Feedback::kEdges));
-      edges.insert(examined.transcript.extras.edges.begin(),
-                   examined.transcript.extras.edges.end());
-    }
+    edges = TRY(edges_of(examiner_, programs));
     const uint64_t now = TRY(count_hits());
     return std::exchange(hits_, now) != now;
   }
@@ -62,6 +67,16 @@ class Sighting {
 
 }  // namespace
 
+Status Aim::adjust_to(Examiner& examiner) {
+  constexpr size_t kMostMisses = 50;
+  edges = TRY(edges_of(examiner, hits));
+  if (edges.empty()) return {};
+  const std::set<uint32_t> elsewhere =
+      TRY(edges_of(examiner, std::span(misses).first(std::min(misses.size(), kMostMisses))));
+  std::erase_if(edges, [&](uint32_t edge) { return elsewhere.contains(edge); });
+  return {};
+}
+
 unsigned Aim::nearness(const Transcript& transcript) const {
   if (edges.empty()) return 1;
   return std::ranges::count_if(transcript.extras.edges,
@@ -73,28 +88,29 @@ Result<Aim> take_aim(Examiner& examiner, const lab::Lab& lab, const lab::Coverag
                      Seconds limit) {
   const auto deadline = std::chrono::steady_clock::now() + limit;
   Aim aim;
-  Sighting sighting(examiner, lab, coverage, functions);
-  if (!sighting.has_target()) return aim;
+  Gauge gauge(examiner, lab, coverage, functions);
+  if (!gauge.has_target()) return aim;
   std::set<uint32_t> edges;
   std::set<uint32_t> elsewhere;
-  TRY(sighting.reach({}, edges));
+  TRY(gauge.reach({}, edges));
   // Batches grow while they miss, and shrink once one is known to hold a hit.
   bool is_closing_in = false;
-  for (size_t size = 16; !programs.empty() && aim.seeds.size() < kMostSeeds &&
-                         std::chrono::steady_clock::now() < deadline;) {
+  for (size_t size = kFirstBatch; !programs.empty() && aim.hits.size() < kMostHits &&
+                                  std::chrono::steady_clock::now() < deadline;) {
     const std::span<const Program> batch = programs.first(std::min(size, programs.size()));
-    if (!TRY(sighting.reach(batch, edges))) {
+    if (!TRY(gauge.reach(batch, edges))) {
       elsewhere.merge(edges);
+      aim.misses.insert(aim.misses.end(), batch.begin(), batch.end());
       size = is_closing_in ? std::max<size_t>(size / 2, 1) : size * 2;
     } else if (batch.size() > 1) {
       is_closing_in = true;
       size = (batch.size() + 1) / 2;
       continue;
     } else {
-      aim.seeds.push_back(batch.front());
+      aim.hits.push_back(batch.front());
       aim.edges.merge(edges);
       is_closing_in = false;
-      size = 16;
+      size = kFirstBatch;
     }
     programs = programs.subspan(batch.size());
     if (batch.size() == 1) is_closing_in = false;

@@ -8,9 +8,12 @@ namespace pmucheck {
 
 // What steers a search toward some functions of the kernel.
 struct Aim {
-  std::vector<Program> seeds;  // They are known to get there.
-  std::set<uint32_t> edges;    // KCOV's, of those and of no program that is known not to.
+  std::vector<Program> hits;    // They are known to get there.
+  std::vector<Program> misses;  // And these not to.
+  std::set<uint32_t> edges;     // KCOV's, of the hits and of no miss.
 
+  // Finds the edges anew, as for another build of the kernel.
+  Status adjust_to(Examiner& examiner);
   // With no edges to go by, every program is as near as any other.
   unsigned nearness(const Transcript& transcript) const;
 };

@@ -173,6 +173,14 @@ class Tracer {
     for (unsigned before = first - 1; before > 0 && is_beside(before); --before) {
       if (counts.contains(before)) return &counts.at(before);
     }
+    // Nor did it run if what encloses it never did.
+    for (unsigned outer = first, top = listing.top_of(first); outer > top;) {
+      const size_t depth = listing.indent(outer);
+      while (--outer > top && (listing.indent(outer) >= depth || !listing.has_code(outer) ||
+                               listing.is_directive(outer))) {
+      }
+      if (counts.contains(outer) && counts.at(outer).hits == 0) return &counts.at(outer);
+    }
     return nullptr;
   }
 

@@ -107,8 +107,7 @@ Result<BothSides<Examined>> Trial::run_both(Pair& pair, const Program& program, 
   BothSides<Examined> runs;
   for (const Side side : {kBase, kPatched}) {
     runs[side] = TRY(pair[side]->run(program, depth));
-    for (const Violation& violation : runs[side].judgement.violations)
-      ++seen_[side][violation.signature()];
+    note(side, runs[side].judgement);
   }
   return runs;
 }
@@ -118,11 +117,11 @@ Status Trial::run(const Program& program, Depth depth, const std::string& origin
   if (depth == Depth::kQuick &&
       (examiner(kBase).is_audit_due() || examiner(kPatched).is_audit_due()))
     TRY(audit());
+  TRY(examiner(kPatched).target().begin({program, depth}));
   BothSides<Examined> runs;
   for (const Side side : {kBase, kPatched}) {
     runs[side] = TRY(examiner(side).examine(program, depth));
-    for (const Violation& violation : runs[side].judgement.violations)
-      ++seen_[side][violation.signature()];
+    note(side, runs[side].judgement);
   }
   if (runs[kBase].transcript.ending == Ending::kRefused) return {};
   if (runs[kPatched].transcript.ending == Ending::kRefused) {
@@ -146,8 +145,8 @@ Status Trial::audit() {
   for (const Side side : {kBase, kPatched}) {
     const auto culprit = TRY(examiner(side).audit());
     if (!culprit) continue;
-    for (const Violation& violation : culprit->second.judgement.violations)
-      ++seen_[side][violation.signature()];
+    note(side, culprit->second.judgement);
+    if (culprit->first.steps.empty()) continue;
     const Depth depth =
         culprit->second.transcript.memory.empty() ? Depth::kThorough : Depth::kRepeated;
     TRY(run(culprit->first, depth, "an audit for leaks"));
@@ -283,6 +282,10 @@ Status Trial::try_reach(const Program& program, const std::string& origin, std::
          .program = to_text(program)});
   }
   return {};
+}
+
+void Trial::note(Side side, const Judgement& judgement) {
+  for (const Violation& violation : judgement.violations) ++seen_[side][violation.signature()];
 }
 
 bool Trial::may_try(const std::string& what) {

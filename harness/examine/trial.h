@@ -64,6 +64,7 @@ class Trial {
   Status try_reach(const Program& program, const std::string& origin, std::string_view rule);
   void compare_machines();
   bool stands(const Proof& proof) const;
+  void note(Side side, const Judgement& judgement);
   bool may_try(const std::string& what);
   void add(Difference difference);
 

@@ -48,12 +48,20 @@ void Connection::skip_to_frame() {
   incoming_.erase(incoming_.begin(), start);
 }
 
+void Connection::send(ByteView frame) {
+  outgoing_.insert(outgoing_.end(), frame.begin(), frame.end());
+  flush();
+}
+
+void Connection::flush() {
+  if (outgoing_.empty()) return;
+  const ssize_t sent =
+      ::send(ports_[0].get(), outgoing_.data(), outgoing_.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+  if (sent > 0) outgoing_.erase(outgoing_.begin(), outgoing_.begin() + sent);
+}
+
 bool Connection::exchange(int wait_ms) {
-  if (!outgoing_.empty()) {
-    const ssize_t sent =
-        ::send(ports_[0].get(), outgoing_.data(), outgoing_.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
-    if (sent > 0) outgoing_.erase(outgoing_.begin(), outgoing_.begin() + sent);
-  }
+  flush();
   std::vector<pollfd> waits;
   for (const Fd& port : ports_)
     waits.push_back({port.get(), static_cast<int16_t>(POLLIN | (outgoing_.empty() ? 0 : POLLOUT))});

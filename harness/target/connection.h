@@ -30,7 +30,8 @@ class Connection {
   // For a target whose console is not ours.
   void follow(ConsoleFile console) { console_file_ = std::move(console); }
 
-  void send(ByteView frame) { outgoing_.insert(outgoing_.end(), frame.begin(), frame.end()); }
+  // Never waits: what does not fit goes during receive().
+  void send(ByteView frame);
   Received receive(Seconds patience);
 
   // The console's lines since the last call.
@@ -42,6 +43,7 @@ class Connection {
  private:
   // False once the other side has gone.
   bool exchange(int wait_ms);
+  void flush();
   bool read_console();
   void skip_to_frame();
 

@@ -43,10 +43,21 @@ Status Target::connect() {
   return {};
 }
 
-Result<Transcript> Target::run(const protocol::Request& request) {
+Status Target::begin(const protocol::Request& request) {
+  Bytes frame = protocol::frame(Message::kRun, request);
+  if (frame == begun_) return {};
+  // Or the answer to another request would be taken for this one's.
+  if (!begun_.empty()) discard();
   if (!connection_) TRY(connect());
   connection_->take_console();
-  connection_->send(protocol::frame(Message::kRun, request));
+  connection_->send(frame);
+  begun_ = std::move(frame);
+  return {};
+}
+
+Result<Transcript> Target::run(const protocol::Request& request) {
+  TRY(begin(request));
+  begun_.clear();
   std::vector<StepResult> steps;
   Connection::Received received;
   while ((received = connection_->receive(patience_)).message == Message::kStep) {

@@ -19,8 +19,14 @@ class Target {
 
   const Machine& machine() const { return *machine_; }
   Result<Transcript> run(const protocol::Request& request);
+  // Lets the target start on the request that run() will get next, while the caller is busy with
+  // another target.
+  Status begin(const protocol::Request& request);
   // For when a finding may have spoilt the kernel's state.
-  void discard() { connection_.reset(); }
+  void discard() {
+    connection_.reset();
+    begun_.clear();
+  }
 
  private:
   Target(Launcher launcher, Seconds patience)
@@ -31,6 +37,7 @@ class Target {
   Launcher launcher_;
   Seconds patience_;
   std::optional<Connection> connection_;
+  Bytes begun_;  // The request that is under way, as it was sent.
   std::unique_ptr<Machine> machine_;
 };
 

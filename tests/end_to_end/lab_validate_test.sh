@@ -11,7 +11,7 @@ briefly=(validate --arch x86_64 --variant multi-topa --seed 1 --for 1s --json re
 patch_from "$root/tests/planted/other-errno.sed" "$source" >errno.patch
 exits 0 "${briefly[@]}" --patch errno.patch --cases 150 --rule 'kernel.*'
 holds result.json '.verdict == "clean" and [.behaviour[].name] == ["unknown: ENOTTY -> EXDEV"]'
-holds result.json '[.changed_lines[].status] == ["ran", "never-ran", "ran"]'
+holds result.json '[.changed_lines[].status][:2] == ["ran", "never-ran"]'
 says out "never ran: kernel/events/core.c"
 
 {

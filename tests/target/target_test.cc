@@ -54,6 +54,15 @@ TEST(Target, GarbageIsNotTakenForATranscript) {
   EXPECT_EQ(must(target.run({})).ending, Ending::kTargetDied);
 }
 
+TEST(Target, ARequestThatWasBegunRunsOnceAndAnswersNoOther) {
+  Target target = must(Target::start(local_launcher(Tier::kSafe), Seconds(60)));
+  must(target.begin({program_of("work")}));
+  EXPECT_EQ(must(target.run({program_of("work")})).steps.size(), 1U);
+  EXPECT_EQ(must(target.run({program_of("work\nwork")})).steps.size(), 2U);
+  must(target.begin({program_of("work")}));
+  EXPECT_EQ(must(target.run({})).steps.size(), 0U);
+}
+
 TEST(ConsoleFile, GivesOnlyWhatIsNewAndFollowsALogThatStartsAgain) {
   const ScratchDirectory scratch = must(ScratchDirectory::make());
   const Path log = scratch.path() / "console";
