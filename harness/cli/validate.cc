@@ -22,6 +22,7 @@ using Clock = std::chrono::steady_clock;
 constexpr uint64_t kDefaultCases = 1600;
 // Unless --cases is given, so that a slow machine gives its answer in time.
 constexpr Seconds kGeneratingTime(30);
+constexpr Seconds kSweepingTime(10);
 // After a regression the verdict is settled, and more of them are only a convenience.
 constexpr Seconds kAfterRegression(10);
 
@@ -41,6 +42,7 @@ class Validation {
         trial_(ledger.rule_filter(),
                [this](const Program& program, const Examined& examined, const std::string& origin) {
                  ledger_.count(program, examined.judgement);
+                 fault_was_spent_ = !examined.judgement.faults.empty();
                  for (const Violation& violation : examined.judgement.violations)
                    ledger_.note(violation, program, trial_.examiner(kPatched).machine(), origin);
                }) {}
@@ -55,6 +57,7 @@ class Validation {
       TRY(run_fixed());
       note_stage("corpus and scenarios");
       TRY(run_generated());
+      TRY(sweep_faults());
       note_stage("generated programs");
       TRY(search());
       note_stage("search");
@@ -110,6 +113,23 @@ class Validation {
          ++done) {
       TRY(run_one(generate(machine(), subjects, ledger_.outcome.seed, generated++).program,
                   Depth::kQuick, "generated"));
+    }
+    return {};
+  }
+
+  // Fails each allocation of each set-up call in turn, as `check` does.
+  Status sweep_faults() {
+    constexpr uint64_t kMostAllocations = 100;
+    constexpr uint64_t kCasesWorthASweep = 400;
+    if (options_.cases.value_or(kCasesWorthASweep) < kCasesWorthASweep) return {};
+    const auto deadline = Clock::now() + kSweepingTime / boots_;
+    const auto has_time = [&] { return goes_on() && (options_.cases || Clock::now() < deadline); };
+    for (const FaultSite& site :
+         fault_sites(machine(), covered_pmus(machine()), ledger_.outcome.seed)) {
+      fault_was_spent_ = true;
+      for (uint64_t nth = 1;
+           nth <= kMostAllocations && std::exchange(fault_was_spent_, false) && has_time(); ++nth)
+        TRY(run_one(site.failing(nth), Depth::kQuick, "generated, with a fault"));
     }
     return {};
   }
@@ -227,7 +247,8 @@ class Validation {
   Trial trial_;
   Clock::time_point started_ = Clock::now();
   size_t boots_ = 1;
-  std::vector<Program> pool_;  // What this variant has run.
+  std::vector<Program> pool_;     // What this variant has run.
+  bool fault_was_spent_ = false;  // By the last program, on the patched kernel.
   uint64_t searched_ = 0;
   std::optional<Clock::time_point> regressed_at_;
 };

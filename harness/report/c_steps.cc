@@ -388,8 +388,13 @@ CLines c_attributes(const Program& program, const Step& open) {
     lines.push_back(format("use_pmu(&{}, {});", event, c_string(open.event.pmu)));
   }
   for (const Term& term : open.event.pmu == kUnownedPmu ? std::vector<Term>() : open.event.terms) {
+    const auto* tracepoint = std::ranges::find(
+        kTracepoints, term.name, [](std::string_view path) { return cut(path, '/').second; });
     if (const std::optional<Attr> attr = built_in(open, term)) {
       std::ranges::move(set_built_in(event, term, *attr), std::back_inserter(lines));
+    } else if (open.event.pmu == "tracepoint" && tracepoint != std::end(kTracepoints)) {
+      lines.push_back(
+          format("set_tracepoint(&{}, {});", event, c_string(tracepoint_id_file(*tracepoint))));
     } else if (term.name.starts_with('@')) {
       lines.push_back(format("set_sink(&{}, {});", event, c_string(term.name.substr(1))));
     } else if (term.value) {

@@ -22,6 +22,7 @@ open a intel_pt/tsc,psb_period=2/u disabled aux_pause sample_type=ip+aux read_fo
 open c_1 cs_etm/@tmc_etr0/ target=cgroup cpu=0 flags=output+cloexec group=a
 open int breakpoint/execute-work/ target=t fail-nth=2
 open d cycles retry use_clockid clockid=1
+open f tracepoint/sched_switch/
 open e unowned// group=not-perf
 map a pages=1
 map-aux a pages=2 readonly claimed-pages=4
@@ -70,7 +71,7 @@ compile_c "$(uname -m)" every.c
 # A helper that a program does not use would be a warning.
 printf 'pmucheck-program 1\nopen a dummy\nmap a pages=1\nread a\n' >small.pmu
 for operand in "the count" "aux_head" "the end of the last AUX record" "the rise of VmPin in pages" \
-  "the user's charge in pages at the end" "the number of kernel reports"; do
+  "the user's charge in pages at the end" "the number of kernel reports" "the number of SIGTRAPs"; do
   exported small.pmu "$operand" 3
   says out "KSFT_PASS : KSFT_FAIL"
 done
