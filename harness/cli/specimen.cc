@@ -47,8 +47,9 @@ Result<Specimen> from_result(const SpecimenOptions& options, Specimen specimen) 
   return specimen;
 }
 
-Result<Specimen> from_recording(const SpecimenOptions& options, Specimen specimen) {
-  const Recording recording = TRY(load_recording(options.file));
+Result<Specimen> from_recording(const Path& path, const SpecimenOptions& options,
+                                Specimen specimen) {
+  const Recording recording = TRY(load_recording(path));
   const Machine machine(recording.machine);
   specimen.program = recording.program;
   specimen.variant = machine.variant;
@@ -97,11 +98,16 @@ Result<Specimen> load_specimen(const SpecimenOptions& options) {
   TRY(check_repeat(*options.repeat));
   TRY(check_output_path("--out", options.out));
   Specimen specimen{.signature = options.signature.empty() ? "*" : options.signature};
-  if (options.file.ends_with(kRecordingSuffix)) return from_recording(options, std::move(specimen));
+  if (options.file.ends_with(kRecordingSuffix))
+    return from_recording(options.file, options, std::move(specimen));
   if (options.file.ends_with(".json")) return from_result(options, std::move(specimen));
   ProgramFile file = TRY(load_program_file(options.file));
   specimen.program = std::move(file.program);
   if (options.signature.empty() && !file.signature.empty()) specimen.signature = file.signature;
+  // --save puts each program beside its transcript, which holds the witness.
+  const Path beside = Path(options.file).replace_extension(kRecordingSuffix);
+  auto recorded = from_recording(beside, options, specimen);
+  if (recorded && recorded->program == specimen.program) return recorded;
   return specimen;
 }
 
