@@ -87,7 +87,13 @@ Result<bool> Trial::boot(Starter starter) {
     add({Kind::kRegressed, "boot", "the base kernel comes up, and the patched one twice did not"});
     return false;
   }
-  for (std::optional<Examiner>& examiner : examiners_) examiner->keep_gcov();
+  for (const Side side : {kBase, kPatched}) {
+    examiner(side).keep_gcov();
+    // Pinning a leak on its program is slow, and of no use if both kernels have it.
+    examiner(side).spare_known([this, side](const std::string& signature) {
+      return has_seen(other_than(side), signature);
+    });
+  }
   compare_machines();
   return true;
 }
@@ -177,7 +183,10 @@ Status Trial::look_into(const Program& program, const BothSides<Examined>& first
       };
       if (stands(proof) && std::ranges::none_of(proofs_, is_same) &&
           may_try(fmt::format("{} {}", static_cast<int>(side), signature)))
-        TRY(try_finding(proof, first[side].transcript, depth));
+        TRY(try_finding(proof, first[side].transcript,
+                        needs_repeats(machine, program, first[side])
+                            ? depth
+                            : std::min(depth, Depth::kThorough)));
     }
   }
   return differs ? Status() : try_behaviour(program, first);
