@@ -82,6 +82,8 @@ class StateWatcher {
     if (std::exchange(last_sampled_, {state_.steps, ring}) == std::pair(state_.steps, ring)) return;
     for (const EventState& event : state_.events) {
       if (event.ring != ring || event.attr.sample_period == 0) continue;
+      note("steered", state_.events[event.leader].kind(), event.attr.aux_sample_size != 0,
+           event.attr.aux_pause, event.attr.aux_resume);
       note("sampler", event.kind(), event.attr.freq, event.attr.inherit, event.may_stop_itself);
       note_each_bit(event.attr.sample_type, "sampled", event.is_clock() || event.is_core());
       if ((event.attr.sample_type & PERF_SAMPLE_READ) != 0)

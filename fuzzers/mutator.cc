@@ -6,6 +6,7 @@
 #include "fuzzers/assembly.h"
 #include "program/resolve.h"
 #include "program/syntax.h"
+#include "properties/driver.h"
 #include "properties/generators/generator.h"
 #include "properties/generators/opens.h"
 
@@ -71,8 +72,8 @@ Program Mutator::mutate(const Program& program) {
       &Mutator::insert_move,   &Mutator::insert_operation, &Mutator::insert_operation,
       &Mutator::remove,        &Mutator::repeat,           &Mutator::reorder,
       &Mutator::reopen,        &Mutator::redirect,         &Mutator::inject_fault,
-      &Mutator::reword_filter, &Mutator::turn_knobs,       &Mutator::turn_knobs,
-      &Mutator::turn_knobs,    &Mutator::turn_knobs};
+      &Mutator::reword_filter, &Mutator::steer_trace,      &Mutator::turn_knobs,
+      &Mutator::turn_knobs,    &Mutator::turn_knobs,       &Mutator::turn_knobs};
   Program changed = program;
   for (int attempt = 0; attempt < kMostAttempts; ++attempt) {
     if (places_of(changed, Op::kOpen).empty()) return invent();
@@ -257,6 +258,45 @@ Program Mutator::reword_filter(const Program& program) {
   text = fmt::format("{}{} {}", dice_.chance(30) ? text + ", " : "", dice_.pick(kActions),
                      dice_.pick(kPlaces));
   return changed;
+}
+
+// Gives a trace event a sibling whose overflows sample, pause or resume it. That takes five things
+// at once, and none of them reaches anything new by itself.
+Program Mutator::steer_trace(const Program& program) {
+  const std::vector<size_t> places = places_of(program, Op::kMapAux);
+  if (places.empty()) return program;
+  const size_t place = 1 + dice_.pick(places);
+  Draft draft(machine_);
+  Graft graft(draft);
+  graft.add(steps_before(program, place));
+  const int index = draft.state.find(program.steps[place - 1].name);
+  if (index == kNone || draft.state.area_of(index) == kNone) return program;
+  const EventState leader = draft.state.events[index];
+  if (leader.driver == nullptr) return program;
+
+  Step open{.op = Op::kOpen,
+            .name = draft.fresh_event_name(),
+            .event = {.terms = {{"page-faults"}}},
+            .attr = {.sample_period = dice_.between(1, 2), .exclude_kernel = 1},
+            .group = leader.name};
+  place_beside(open, leader);
+  if (leader.driver->traits().lends_samples &&
+      draft.state.areas[draft.state.area_of(index)].snapshot) {
+    open.attr.sample_type = PERF_SAMPLE_AUX;
+    open.attr.aux_sample_size = dice_.one_of<uint32_t>({256, 1, 1001, 5000});
+  } else if (leader.driver->traits().can_pause != Tri::kNo) {
+    open.attr.aux_pause = dice_.chance(50);
+    open.attr.aux_resume = !open.attr.aux_pause;
+  } else {
+    return program;
+  }
+  draft.add(open);
+  draft.add({.op = Op::kMap, .name = open.name, .pages = 4});
+  draft.add({.op = Op::kEnable, .name = leader.name, .whole_group = true});
+  draft.add({.op = Op::kWork, .loops = leader.driver->traits().ample_loops, .on = leader.cpu});
+  draft.add({.op = Op::kTouch, .pages = 2});
+  graft.add(steps_from(program, place));
+  return fit(draft.program, machine_);
 }
 
 void Mutator::turn_a_knob(Step& step) {

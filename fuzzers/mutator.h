@@ -37,6 +37,7 @@ class Mutator {
   Program reopen(const Program& program);
   Program turn_knobs(const Program& program);
   Program redirect(const Program& program);
+  Program steer_trace(const Program& program);
   Program inject_fault(const Program& program);
   Program reword_filter(const Program& program);
 
