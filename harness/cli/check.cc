@@ -222,7 +222,7 @@ class Check {
         TRY(ledger_.save(machine().variant.empty() ? name : name + "." + machine().variant,
                          {machine(), program, std::move(examined.transcript)}));
     }
-    if (fix.empty()) TRY(run_cut_short(program, item));
+    if (fix.empty() && program.has(Op::kMapAux)) TRY(run_cut_short(program, item));
     if (!fix.empty() && item.status != Case::Status::kPass) item.detail += "; was fixed by " + fix;
     const bool is_inconclusive = item.status == Case::Status::kPass && !unshown.empty();
     ledger_.add_case(

@@ -45,7 +45,7 @@ class Move : public rc::state::Command<Draft, Draft> {
 };
 
 size_t weight_of(const Pmu& pmu) {
-  if (pmu.is_trace()) return 14;
+  if (pmu.is_trace()) return 17;
   return pmu.kind == "software" ? 4 : pmu.kind == "breakpoint" ? 2 : 1;
 }
 

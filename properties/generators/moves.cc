@@ -67,14 +67,14 @@ int Mover::open(Step step, const Pmu& pmu) {
 void Mover::begin() {
   if (state_.actors.empty() && dice_.chance(10)) spawn(kNone);
   Step step = valid_open(draft_, *cast_.main, dice_);
-  if (dice_.chance(5)) drop_privilege(step);
+  if (dice_.chance(cast_.main->is_trace() ? 3 : 10)) drop_privilege(step);
   const int event = open(step, *cast_.main);
-  if (event == kNone || dice_.chance(4)) return;
+  if (event == kNone || dice_.chance(2)) return;
   map(event);
   if (at(event).attr.inherit && dice_.chance(60)) return bequeath(event);
   if (at(event).kind() == "breakpoint" && dice_.chance(12)) return limit(event);
   if (at(event).driver != nullptr && dice_.chance(6)) filter(event);
-  if (!dice_.chance(20)) burst(event);
+  if (!dice_.chance(7)) burst(event);
 }
 
 void Mover::twin(int event) {
