@@ -11,6 +11,7 @@
 #include "program/admission.h"
 #include "program/resolve.h"
 #include "program/text.h"
+#include "properties/driver.h"
 #include "properties/scenario.h"
 #include "report/advice.h"
 #include "report/render.h"
@@ -73,6 +74,7 @@ class Check {
 
   Status run(uint64_t first_case, uint64_t cases, std::optional<Seconds> duration) {
     const Clock::time_point started = Clock::now();
+    TRY(require_modelled_pmus());
     report_what_is_missing();
     if (subjects_.empty()) return {};
     const InterruptGuard guard;
@@ -136,6 +138,20 @@ class Check {
     logging::progress(fmt::format("{}{}: {} judged, {} findings",
                                   machine().variant.empty() ? "" : machine().variant + ", ", stage,
                                   ledger_.outcome.programs, ledger_.outcome.findings.size()));
+  }
+
+  Status require_modelled_pmus() const {
+    for (const Driver* driver : drivers()) {
+      const Driver::Traits& traits = driver->traits();
+      if (!machine().has_models || traits.architecture != machine().architecture ||
+          machine().find_pmu(traits.kind) != nullptr)
+        continue;
+      return tool_error(
+          "the lab's {} driver did not register: its probe failed, or asked the CPU in a way that "
+          "escapes the models",
+          traits.kind);
+    }
+    return {};
   }
 
   void report_what_is_missing() {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/log.h"
+#include "lab/escapes.h"
 #include "properties/kernel_report.h"
 
 namespace pmucheck {
@@ -42,6 +43,7 @@ bool are_alike(const Holdings& one, const Holdings& other) {
 
 Result<Examined> Examiner::run(const Program& program, Depth depth, Feedback feedback) {
   Examined examined{TRY(target_.run({program, depth, feedback}))};
+  if (machine().has_models) TRY(lab::check_for_escapes(examined.transcript.kernel_log));
   examined.judgement = judge(machine(), program, examined.transcript);
   if (may_have_spoilt_kernel(examined)) {
     if (keeps_gcov_ && examined.transcript.ending == Ending::kFinished) TRY(save_gcov());

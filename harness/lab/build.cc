@@ -11,6 +11,7 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "lab/coverage.h"
+#include "lab/escapes.h"
 #include "lab/overlay.h"
 #include "lab/places.h"
 
@@ -212,6 +213,7 @@ Result<Lab> build_or_reuse(const Recipe& recipe) {
   TRY(kernel.prepare_tree(source, std::move(models)));
   TRY(kernel.configure(configuration));
   TRY(kernel.compile());
+  TRY(check_for_escapes(architecture, overlay / kBuildDirectory));
   TRY(write_file(lab.kernel(), TRY(read_file(kernel.image()))));
   TRY(keep_gcov_notes(overlay / kBuildDirectory, lab));
   TRY(lab.save_description());

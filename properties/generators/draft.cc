@@ -11,7 +11,8 @@ bool Draft::add(const Step& step) {
   Validator validator = validator_;
   if (!validator.add(step)) return false;
   program.steps.push_back(step);
-  if (machine().tier != Tier::kDisruptive && obstacle_to(program, machine())) {
+  if ((machine().tier != Tier::kDisruptive || step.target == kCgroup) &&
+      obstacle_to(program, machine())) {
     program.steps.pop_back();
     return false;
   }

@@ -72,8 +72,10 @@ void check_joining(const Run& run, Verdict& verdict) {
         moment.event == kNone || moment.result->fault_injected)
       continue;
     const EventState& event = moment.before->events[moment.event];
-    if (event.kind() != "software" || event.leader != moment.event ||
-        !moment.before->actors.empty() || event.attr.freq || run.machine.is_shared())
+    if (event.kind() != "software" || event.leader != moment.event || event.attr.inherit ||
+        event.task_is_gone || event.group_is_unknown || event.needs_aux_leader() ||
+        moment.before->paranoid || event.opener != moment.step->by || event.attr.freq ||
+        run.machine.is_shared())
       continue;
     const Indices group = moment.before->group_of(moment.event);
     const auto fits = [&](uint64_t copies) {

@@ -101,6 +101,7 @@ void check_kernel_memory(const Run& run, Verdict& verdict) {
   }
   if (transcript.kmemleak) verdict.applied_to.emplace("kernel");
   if (transcript.memory.size() != 3 || transcript.repeats == 0) return;
+  verdict.applied_to.emplace("kernel");
   for (const auto& [function, last] : transcript.memory[2]) {
     const auto count_in = [&function = function](const Allocations& sample) {
       return sample.contains(function) ? static_cast<int64_t>(sample.at(function)) : 0;

@@ -35,16 +35,21 @@ holds() {
   jq -e "$2" "$1" >/dev/null || fail "$1 does not satisfy: $2"
 }
 
-# planted_lab ARCH NAME: builds ./NAME from Debian's source with the edit tests/planted/NAME.sed.
-planted_lab() {
+# planted_patch ARCH NAME: turns the edit tests/planted/NAME.sed into ./NAME.patch.
+planted_patch() {
   local edit=$root/tests/planted/$2.sed file source
   exits 0 lab build --arch "$1" --json stock.json
   source=$(jq -r .source stock.json)
   file=$(sed -n '1s/^# //p' "$edit")
-  if sed -f "$edit" "$source/$file" | diff -u --label "a/$file" --label "b/$file" "$source/$file" - >"$2.patch"; then
+  if sed -f "$edit" "$source/$file" | diff -u --label "a/$file" --label "b/$file" "$source/$file" - >"${2##*/}.patch"; then
     fail "$2 changes nothing"
   fi
-  exits 0 lab build --arch "$1" --patch "$2.patch" --out "$2"
+}
+
+# planted_lab ARCH NAME: builds ./NAME from Debian's source with that edit.
+planted_lab() {
+  planted_patch "$@"
+  exits 0 lab build --arch "$1" --patch "${2##*/}.patch" --out "${2##*/}"
 }
 
 # take_program FILE SIGNATURE MOST_STEPS: writes that finding's shrunk program to ./found.pmu.

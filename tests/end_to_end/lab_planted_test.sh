@@ -19,6 +19,17 @@ holds ioctl-panic.json '.findings | any(.step == 3 and (.witness.evidence | any(
 # This charge is measured once a batch, and must be pinned on the program that leaked it.
 finds charge-leak leak.mlock-refund:user-charge:kernel 3 30
 
+# So must kernel memory, by the function that allocated it.
+planted_lab x86_64 fixed/filter-name-leak
+exits 1 check --lab filter-name-leak --variant multi-topa --only corpus
+says out "was fixed by 7bdb157cdebb"
+exits 1 check --lab filter-name-leak --variant multi-topa --only generated --cases 399 --seed 1 --fail-fast --json leak.json
+take_program leak.json leak.kernel-memory:grows-in-kmemdup_nul:kernel 3
+
+planted_patch x86_64 msr-escape
+exits 70 lab build --arch x86_64 --patch msr-escape.patch --out escape
+says err "escapes the lab's models: rdmsr in pt_event_stop()"
+
 planted_lab x86_64 ioctl-hang
 printf 'pmucheck-program 1\nopen a dummy pinned\nioctl a unknown\n' >1-hang.pmu
 printf 'pmucheck-program 1\nopen a dummy\nioctl a unknown\n' >2-fine.pmu
