@@ -112,12 +112,32 @@ class Check {
     ledger_.count(candidate.program, examined.judgement);
     for (const Violation& violation : examined.judgement.violations) {
       Finding* finding = ledger_.note(violation, candidate.program, machine(), origin);
-      if (finding == nullptr || finding->known_as) continue;
-      Transcript evidence = TRY(shrink(examiner_, *finding, examined.transcript, candidate));
-      TRY(ledger_.save(violation.signature(), {machine(), finding->program, std::move(evidence)}));
+      if (finding == nullptr) {
+        TRY(replace_if_flaky(*ledger_.outcome.find(violation.signature()), violation, candidate,
+                             examined));
+      } else if (!finding->known_as) {
+        Transcript evidence = TRY(shrink(examiner_, *finding, examined.transcript, candidate));
+        TRY(ledger_.save(violation.signature(),
+                         {machine(), finding->program, std::move(evidence)}));
+      }
     }
     return {};
   }
+  // A later program may show the same more reliably.
+  Status replace_if_flaky(Finding& finding, const Violation& violation, const Generated& candidate,
+                          const Examined& examined) {
+    constexpr uint64_t kMostPrograms = 3;
+    if (finding.reproduced == finding.replays || finding.count > kMostPrograms) return {};
+    Finding rival = finding;
+    rival.violation = violation;
+    rival.program = candidate.program;
+    rival.variant = machine().variant;
+    Transcript evidence = TRY(shrink(examiner_, rival, examined.transcript, candidate));
+    if (rival.reproduced * finding.replays <= finding.reproduced * rival.replays) return {};
+    finding = std::move(rival);
+    return ledger_.save(violation.signature(), {machine(), finding.program, std::move(evidence)});
+  }
+
   const Machine& machine() const { return examiner_.machine(); }
   bool wants(std::string_view source) const {
     return !was_interrupted() &&

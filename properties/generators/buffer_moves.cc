@@ -120,8 +120,11 @@ void Mover::remap(int event) {
 void Mover::resume(int event) {
   add(Op::kDisable, event);
   do {
-    if (at(event).aux_mapped) add(Op::kDrain, event);
+    // A driver may need more room to start than a slow reader has made.
+    const Number bytes = dice_.chance(30) ? Number(dice_.between(1, machine_.page_size)) : Number();
+    if (at(event).aux_mapped) add(Op::kDrain, event, {.bytes = bytes});
     add(Op::kEnable, event);
+    if (bytes) look(event);
     work(event);
     add(Op::kDisable, event);
   } while (dice_.chance(30));

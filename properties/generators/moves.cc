@@ -71,6 +71,14 @@ void Mover::begin() {
   const int event = open(step, *cast_.main);
   if (event == kNone || dice_.chance(2)) return;
   map(event);
+  // An event that is not inherited keeps a switch to the child from swapping the two sides' events,
+  // which would make the program differ from run to run.
+  if (at(event).attr.inherit && dice_.chance(75))
+    draft_.add({.op = Op::kOpen,
+                .name = draft_.fresh_event_name(),
+                .event = {"", {{"dummy"}}},
+                .attr = {.disabled = 1, .exclude_kernel = 1, .exclude_hv = 1},
+                .target = at(event).task});
   if (at(event).attr.inherit && dice_.chance(60)) return bequeath(event);
   if (at(event).kind() == "breakpoint" && dice_.chance(12)) return limit(event);
   if (at(event).driver != nullptr && dice_.chance(6)) filter(event);

@@ -1,12 +1,59 @@
 #include <algorithm>
 
+#include "properties/driver.h"
 #include "properties/rules/topics.h"
 #include "properties/run.h"
 
 namespace pmucheck {
 namespace {
 
+// Whether all that came of an ENABLE was the empty record of a driver that found too little room.
+bool start_failed(const Run& run, const AreaHistory& area, const Moment& moment) {
+  const auto is_its = [&](const Chunk& chunk) { return chunk.step == moment.index; };
+  const auto is_refusal = [&](const Chunk& chunk) {
+    return is_its(chunk) && chunk.size == 0 &&
+           (chunk.flags & ~kAuxFlagRawFormat) == PERF_AUX_FLAG_TRUNCATED;
+  };
+  return run.touches(moment, area.owner, Op::kEnable) &&
+         moment.before->enabled(area.owner) == Tri::kNo &&
+         run.rings[area.ring].is_whole_at(moment.index) &&
+         std::ranges::count_if(area.chunks, is_its) == 1 &&
+         std::ranges::any_of(area.chunks, is_refusal);
+}
+
+void expect_idle_after(const Run& run, const AreaHistory& area, const Moment& enable,
+                       Verdict& verdict) {
+  const auto may_make_room = [](const Moment& moment) {
+    const Op op = moment.step->op;
+    return op != Op::kWork && op != Op::kRead && op != Op::kPoll && op != Op::kWait &&
+           op != Op::kDisable;
+  };
+  run.for_each_pair_of_readings([&](int index, const Reading& before, const Reading& now) {
+    if (before.step < enable.index || !now.counts.time_running ||
+        std::ranges::any_of(run.between(enable.index + 1, now.step), may_make_room))
+      return;
+    const bool is_held = index == area.owner
+                             ? (run.event(index).attr.read_format & PERF_FORMAT_GROUP) == 0 ||
+                                   enable.after->events[index].leader == index
+                             : enable.after->events[index].leader == area.owner;
+    if (is_held)
+      verdict.expect_equal(run.owner_of(area), "ran-after-failed-start",
+                           seen("time_running", *now.counts.time_running, now.step),
+                           seen("time_running", *before.counts.time_running, before.step));
+  });
+}
+
 void check_gating(const Run& run, Verdict& verdict) {
+  for (const AreaHistory& area : run.areas) {
+    const Driver& driver = run.driver_of(area);
+    if (area.snapshot || !driver.leaves_gaps(area.format_flags()) ||
+        !run.is_written_here(run.rings[area.ring]) ||
+        std::ranges::count(run.final_state().events, &driver, &EventState::driver) != 1)
+      continue;
+    for (const Moment& moment : run.moments) {
+      if (start_failed(run, area, moment)) expect_idle_after(run, area, moment, verdict);
+    }
+  }
   for (int index = 0; index < run.event_count(); ++index) {
     for (const Reading& reading : run.readings[index]) {
       const State& state = *run.moments[reading.step].after;
@@ -155,8 +202,8 @@ constexpr Rule kRules[] = {
      .check = check_outcomes,
      .needs = Rule::Needs::kTraceAndCorePmus},
     {.id = "group.aux-gates-siblings",
-     .statement =
-         "Siblings do not count while their leader is a trace event that has never had a buffer.",
+     .statement = "A trace event that cannot start, for want of a buffer or of room in it, does "
+                  "not run, and nor do its siblings.",
      .exceptions = "Once the leader is released, they are on their own.",
      .source = "group_sched_in, each driver's add",
      .check = check_gating,
