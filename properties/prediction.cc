@@ -49,6 +49,8 @@ void predict_map(const Step& step, const EventState& event, const State& state,
   vet_any_mapping(step, event, state, prediction);
   prediction.refuse(*step.pages != 0 && !std::has_single_bit(*step.pages), "data.mmap-shape",
                     "not-a-power-of-two", EINVAL);
+  // Newer kernels do not let a redirected event map its target's ring.
+  prediction.excuse(event.ring != kNone && !event.is_mapped(), EBUSY);
   prediction.refuse(event.ring != kNone && state.rings[event.ring].pages != *step.pages,
                     "data.mmap-shape", "other-size", EINVAL);
 }

@@ -18,12 +18,12 @@ constexpr std::string_view kPlaces[] = {
 
     "kernel/dma/",       "func:alloc_task_struct"};
 
+constexpr const char* kSettle = "/sys/module/pmucheck/parameters/settle";
+
 void wait_for_deferred_frees() {
-  // kfree_rcu() hoards objects until memory is wanted. 4 keeps the request out of the log.
-  for (const char* request : {"4", "2"}) write_setting("/proc/sys/vm/drop_caches", request);
-  // Without that switch, there is nothing to wait for but time.
-  const bool has_barrier = write_setting("/sys/module/rcutree/parameters/do_rcu_barrier", "1");
-  std::this_thread::sleep_for(std::chrono::milliseconds(has_barrier ? 2 : 50));
+  // Outside a lab there is nothing to wait for but time. In one, a workqueue may still be behind.
+  const bool has_barrier = write_setting(kSettle, "1");
+  std::this_thread::sleep_for(std::chrono::milliseconds(has_barrier ? 2 : 100));
 }
 
 uint64_t leading_number(std::string_view text) {
@@ -34,8 +34,9 @@ uint64_t leading_number(std::string_view text) {
 
 Allocations settled_allocations() {
   wait_for_deferred_frees();
+  // Elsewhere kfree_rcu() hoards objects for seconds, which an exact count would take for a leak.
   const auto sites = read_file("/proc/allocinfo");
-  if (!sites) {
+  if (!sites || !path_exists(kSettle)) {
     constexpr std::string_view kLabel = "SUnreclaim:";
     const auto summary = read_file("/proc/meminfo");
     if (!summary || !contains(*summary, kLabel)) return {};

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/log.h"
+#include "examine/interrupt.h"
 #include "lab/escapes.h"
 #include "properties/kernel_report.h"
 
@@ -150,6 +151,7 @@ Result<Culprit> Examiner::find_leaker(std::span<const Program> suspects) {
   if (keeps_gcov_) TRY(save_gcov());
   replace_guest();
   for (const Program& program : suspects) {
+    if (was_interrupted()) break;
     Examined examined = TRY(examine(program, Depth::kThorough));
     if (has_leak(examined)) return Culprit({program, std::move(examined)});
   }

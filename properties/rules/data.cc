@@ -56,7 +56,8 @@ constexpr Rule kRules[] = {
      .statement =
          "A data ring needs MAP_SHARED and 1 or 1+2^n pages, and a second mapping needs the same "
          "size, or mmap gives EINVAL. data_offset is then one page and data_size the rest.",
-     .exceptions = "A large ring may give ENOMEM, and one beyond the memlock limit EPERM.",
+     .exceptions = "A large ring may give ENOMEM, and one beyond the memlock limit EPERM. Newer "
+                   "kernels give EBUSY for a redirected event.",
      .source = "perf_mmap, perf_event_init_userpage",
      .check = check_shape,
      .spoils = true},

@@ -200,9 +200,9 @@ constexpr Rule kRules[] = {
     {.id = "leak.kernel-memory",
      .statement = "Running a program again and again takes no more kernel memory, and kmemleak "
                   "finds nothing.",
-     .exceptions =
-         "Only in a guest, and only growth in both of two rounds. Without /proc/allocinfo, only 1 "
-         "KiB or more of slab a run. kmemleak needs the debug profile.",
+     .exceptions = "Only in a guest, and only growth in both of two rounds. Outside a lab, or "
+                   "before Linux 6.10, only 1 "
+                   "KiB or more of slab a run. kmemleak needs the debug profile.",
      .source = "free_event_rcu, ring_buffer_put, each driver's free_aux",
      .check = check_kernel_memory,
      .needs = Rule::Needs::kGuest},

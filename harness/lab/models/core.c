@@ -4,6 +4,7 @@
 #include <linux/fs.h>
 #include <linux/hrtimer.h>
 #include <linux/miscdevice.h>
+#include <linux/slab.h>
 #include <linux/mm.h>
 #include <linux/moduleparam.h>
 #include <linux/percpu.h>
@@ -158,6 +159,17 @@ static struct miscdevice device = {
 	.fops = &device_operations,
 	.mode = 0666,
 };
+
+/* Returns once what was handed to RCU has been freed, so that the agent can count what is left. */
+static int settle(const char *value, const struct kernel_param *parameter)
+{
+#ifdef PMUCHECK_HAS_KVFREE_RCU_BARRIER
+	kvfree_rcu_barrier();
+#endif
+	rcu_barrier();
+	return 0;
+}
+module_param_call(settle, settle, NULL, NULL, 0200);
 
 static ktime_t next_tick(void)
 {
