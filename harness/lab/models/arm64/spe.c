@@ -18,6 +18,9 @@
 /* Older kernels have no name for it. */
 #define PMSNEVFR sys_reg(3, 0, 9, 9, 1)
 
+/* Retired, L1D refill, TLB walk, mispredicted, and the implementation's own. */
+#define FILTERABLE_EVENTS 0xffff0000ff00f0aaULL
+
 #define PMSCR_E0SPE BIT(0)
 #define PMSCR_E1SPE BIT(1)
 #define PMSCR_CX    BIT(3)
@@ -598,7 +601,10 @@ void spe_model_write(u32 encoding, u64 value)
 		forbidden("PMBPTR_EL1 written while profiling");
 	if (reg == &spe->pmscr)
 		sample_noise(spe, NULL, EL_KERNEL);
-	*reg = value;
+		/* Newer drivers learn which events can be filtered from the bits that stick. */
+	if (reg == &spe->pmsevfr || reg == &spe->pmsnevfr)
+		value &= FILTERABLE_EVENTS;
+*reg = value;
 	/* What an event samples must not depend on the events before it. */
 	if (reg == &spe->pmsicr)
 		spe->turn = value;
