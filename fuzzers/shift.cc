@@ -89,12 +89,11 @@ class Worker {
         build_(fmt::format("{:016x}", digest(as_bytes(machine().architecture + machine().kernel +
                                                       settings.kernel_digest)))) {
     if (settings.lab) meter_.emplace(examiner_, *settings.lab);
-    for (CampaignFinding finding : archive.campaign.findings) {
-      const bool is_shrunk = finding.minimized && !finding.known;
+    examiner_.spare_known([this](const std::string& signature) { return is_known(signature); });
+    for (const CampaignFinding& finding : archive.campaign.findings) {
       // What is known on one kernel is new on another.
-      finding.kernel = machine().kernel;
-      finding.look_up(settings.known);
-      if (finding.known || is_shrunk) settled_.insert(finding.signature);
+      if (is_known(finding.signature) || (finding.minimized && !finding.known))
+        settled_.insert(finding.signature);
     }
   }
 
@@ -118,6 +117,12 @@ class Worker {
  private:
   const Machine& machine() const { return examiner_.machine(); }
   bool has_time() const { return Clock::now() < shift_.end && !was_interrupted(); }
+
+  bool is_known(const std::string& signature) const {
+    return std::ranges::any_of(settings_.known, [&](const KnownFinding& entry) {
+      return entry.covers(signature) && entry.applies_to(machine().kernel);
+    });
+  }
 
   void send_news() { channel_.send(std::exchange(news_, {})); }
 
@@ -247,7 +252,8 @@ class Worker {
     for (const Violation& violation : examined.judgement.violations) {
       if (!settled_.insert(violation.signature()).second) continue;
       const Finding finding{violation, trial.program};
-      if (!report(finding, examined, false)) unshrunk.push_back(finding);
+      report(finding, examined, false);
+      if (!is_known(violation.signature())) unshrunk.push_back(finding);
     }
     for (Finding& finding : unshrunk) {
       news_.activity = "shrinking " + finding.violation.signature();
@@ -261,17 +267,14 @@ class Worker {
     return {};
   }
 
-  // Gives whether it is known.
-  bool report(const Finding& finding, const Examined& first_seen, bool minimized) {
+  void report(const Finding& finding, const Examined& first_seen, bool minimized) {
     News::Found& found = news_.findings.emplace_back(News::Found{record_of(finding, machine())});
     found.finding.minimized = minimized;
     found.finding.look_up(settings_.known);
-    const bool is_known = found.finding.known;
-    if (!is_known && finding.reproduced == 0 && has_spoilt_kernel(first_seen)) {
+    if (!found.finding.known && finding.reproduced == 0 && has_spoilt_kernel(first_seen)) {
       for (const Program& program : recent_) found.programs_before.push_back(to_text(program));
     }
     send_news();
-    return is_known;
   }
 
   void count_lines() {
