@@ -1,0 +1,3 @@
+# kernel/events/core.c
+# A mutant of __free_event, in Linux 6.12.122.
+5384s/[a-z].*;/;/
