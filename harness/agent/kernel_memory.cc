@@ -20,29 +20,37 @@ constexpr std::string_view kPlaces[] = {
 
 constexpr const char* kSettle = "/sys/module/pmucheck/parameters/settle";
 
-void wait_for_deferred_frees() {
-  // Outside a lab there is nothing to wait for but time. In one, a workqueue may still be behind.
+// Gives whether the lab could see to all of them. A workqueue may still be a little behind.
+bool wait_for_deferred_frees() {
   const bool has_barrier = write_setting(kSettle, "1");
-  std::this_thread::sleep_for(std::chrono::milliseconds(has_barrier ? 2 : 100));
+  std::this_thread::sleep_for(std::chrono::milliseconds(2));
+  return has_barrier;
 }
 
 uint64_t leading_number(std::string_view text) {
   return parse_number(cut(trim(text), ' ').first).value_or(0);
 }
 
+Allocations all_slabs() {
+  // kfree_rcu() hoards objects until memory is wanted, and then there is nothing to wait for but
+  // time. 4 keeps the request out of the log.
+  for (const char* request : {"4", "2", "2"}) {
+    write_setting("/proc/sys/vm/drop_caches", request);
+    std::this_thread::sleep_for(std::chrono::milliseconds(40));
+  }
+  constexpr std::string_view kLabel = "SUnreclaim:";
+  const auto summary = read_file("/proc/meminfo");
+  if (!summary || !contains(*summary, kLabel)) return {};
+  return {{kAllSlabs, leading_number(std::string_view(*summary).substr(summary->find(kLabel) +
+                                                                       kLabel.size()))}};
+}
+
 }  // namespace
 
 Allocations settled_allocations() {
-  wait_for_deferred_frees();
-  // Elsewhere kfree_rcu() hoards objects for seconds, which an exact count would take for a leak.
+  if (!wait_for_deferred_frees()) return all_slabs();
   const auto sites = read_file("/proc/allocinfo");
-  if (!sites || !path_exists(kSettle)) {
-    constexpr std::string_view kLabel = "SUnreclaim:";
-    const auto summary = read_file("/proc/meminfo");
-    if (!summary || !contains(*summary, kLabel)) return {};
-    return {{kAllSlabs, leading_number(std::string_view(*summary).substr(summary->find(kLabel) +
-                                                                         kLabel.size()))}};
-  }
+  if (!sites) return all_slabs();
   // A line is "BYTES CALLS FILE:LINE func:NAME".
   Allocations allocations;
   for (const std::string_view line : split(*sites, '\n')) {

@@ -77,7 +77,7 @@ class Check {
     TRY(require_modelled_pmus());
     report_what_is_missing();
     if (subjects_.empty()) return {};
-    const InterruptGuard guard;
+
     if (wants("scenarios")) TRY(run_scenarios());
     if (wants("corpus")) TRY(run_corpus());
     if (wants("generated") && cases >= kCasesWorthASweep) TRY(sweep_faults());
@@ -315,6 +315,7 @@ Result<Outcome> check(const CheckOptions& options) {
   ledger.outcome.target = plan.label;
   if (duration) *duration /= plan.boots();
   std::vector<lab::GcovFiles> gcov;
+  const InterruptGuard guard;
   for (uint64_t boot = 0, first_case = 0; boot < plan.boots() && !was_interrupted(); ++boot) {
     const uint64_t share = (cases - first_case) / (plan.boots() - boot);
     Check check(options, TRY(plan.start(boot)), ledger);
