@@ -19,8 +19,9 @@ namespace {
 
 constexpr size_t kCounters = 1 << 16;
 constexpr size_t kLongestInput = 16 << 10;
-constexpr uint64_t kEarlyInputs = 1000;
-constexpr unsigned kInventionPercent = 8;
+constexpr uint64_t kMatureCorpus = 1000;
+constexpr unsigned kEarlyInventionPercent = 70;
+constexpr unsigned kInventionPercent = 20;
 // libFuzzer asks for a crossover as often as for a mutation, which is too often.
 constexpr unsigned kCrossoverPercent = 30;
 
@@ -55,7 +56,6 @@ class Driver {
   void run() {
     // libFuzzer gives up if its first inputs, which are its own, reach nothing.
     counters[0] = 1;
-    ++inputs_;
     if (std::exchange(is_adopting_, false)) {
       count(adopted_.front().features);
       adopted_.pop_front();
@@ -71,9 +71,10 @@ class Driver {
 
  private:
   Program change(ByteView input, ByteView donor) {
-    // Or all would descend from the first few programs.
-    const bool is_early = dice_.below(kEarlyInputs) >= inputs_;
-    if (is_early || dice_.chance(kInventionPercent)) return mutator_.invent();
+    // While the corpus is small, new programs reach more than changed ones do.
+    const bool is_early = dice_.below(kMatureCorpus) >= useful_inputs_;
+    if (dice_.chance(is_early ? kEarlyInventionPercent : kInventionPercent))
+      return mutator_.invent();
     if (!donor.empty() && dice_.chance(kCrossoverPercent))
       return mutator_.cross(program_in(input), program_in(donor));
     return mutator_.mutate(program_in(input));
@@ -86,8 +87,10 @@ class Driver {
 
   // Features get counters in the order in which they are met, so that none share one.
   void count(const Features& features) {
+    const size_t known = slots_.size();
     for (const Feature feature : features)
       counters[slots_.try_emplace(feature, slots_.size() + 1).first->second % kCounters] = 1;
+    useful_inputs_ += slots_.size() != known ? 1 : 0;
   }
 
   const Machine& machine_;
@@ -97,7 +100,7 @@ class Driver {
   std::optional<Program> proposal_;
   std::deque<Specimen> adopted_;
   bool is_adopting_ = false;
-  uint64_t inputs_ = 0;
+  uint64_t useful_inputs_ = 0;
   std::unordered_map<Feature, size_t> slots_;
 };
 

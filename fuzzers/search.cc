@@ -9,7 +9,7 @@ namespace pmucheck::fuzz {
 namespace {
 
 // Comparisons, and the programs that they suggest, get one turn in this many.
-constexpr uint64_t kTurnsPerHint = 8;
+constexpr uint64_t kTurnsPerHint = 16;
 constexpr size_t kMostUncompared = 256;
 constexpr int kMostRefusals = 50;
 

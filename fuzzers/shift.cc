@@ -108,10 +108,10 @@ class Worker {
     if (settings_.is_guided) TRY(take_up_corpus());
     if (shift_.runs_seeds) TRY(run_seeds());
     while (has_time()) TRY(run([this] { return search_->advance(); }));
-    TRY(audit(true));
     if (meter_) TRY(meter_->fetch());
     count_lines();
-    return {};
+    send_news();
+    return audit(true);
   }
 
  private:

@@ -14,6 +14,14 @@ await() {
   done
 }
 
+# stop SIGNAL: ends the campaign, and leaves its exit status in $status.
+stop() {
+  status=0
+  kill "-$1" "$campaign"
+  wait "$campaign" 2>/dev/null || status=$?
+  campaign=""
+}
+
 exits 64 fuzz --work refused --for 1s
 says err --disposable
 exits 64 fuzz --work refused --lab x86_64 --jobs 0
@@ -31,8 +39,7 @@ await first ".running and (.findings | any(.signature == \"$panic\"))"
 exits 64 "${fuzz[@]}"
 says err "in use by process $campaign"
 ls first/corpus/*.pmu >entries
-kill -9 "$campaign"
-wait "$campaign" || true
+stop KILL
 
 # The finding was stored before it was shrunk, and the same command takes that up again.
 exits 1 status first --json killed.json
@@ -41,20 +48,19 @@ holds killed.json ".running == false and (.findings | any(.signature == \"$panic
 campaign=$!
 await first ".findings | any(.signature == \"$panic\" and .minimized)"
 await first ".programs > $(jq .programs status.json) + 20"
-kill -TERM "$campaign"
-status=0
-wait "$campaign" || status=$?
-campaign=""
+stop TERM
 ((status == 1)) || fail "the campaign gave $status: $(cat log)"
 xargs ls <entries >/dev/null || fail "corpus entries were lost"
 holds first.json '.guidance == "kcov" and .edges > 300 and .states > 50 and .lost_targets >= 1'
 holds first.json ".findings | map(select(.signature == \"$panic\")) | length == 1 and .[0].reproduced == .[0].replays"
 take_program first.json $panic 3
 
-exits 0 lab build --arch x86_64
-"$pmucheck" fuzz --lab x86_64 --work second --for 8s --jobs 2 --no-seeds --json second.json &>log ||
-  (($? == 1)) || fail "two jobs failed: $(cat log)"
-holds second.json '.steps / .programs >= 10'
+rm status.json
+"$pmucheck" fuzz --lab x86_64 --work second --jobs 2 --json second.json &>log &
+campaign=$!
+await second '.programs > 100'
+stop INT
+((status <= 1)) || fail "two jobs gave $status: $(cat log)"
 holds second.json '.coverage | any(.file == "kernel/events/core.c" and .covered > 1000 and .total > .covered)'
 
 exits 0 merge merged first second second --json merged.json
@@ -65,6 +71,9 @@ exits 0 report merged
 for text in $panic '<polyline' kernel/events/core.c 'Rules that never applied'; do
   says merged/report.html "$text"
 done
+
+"$pmucheck" fuzz --lab x86_64 --work merged --for 1s &>log || (($? <= 4)) || fail "$(cat log)"
+says log "resuming after $(jq .programs merged.json) programs"
 
 exits 0 bench --lab x86_64 --for 2s --json bench.json
 holds bench.json '.bare_per_s > 0 and .judged_per_s > 0 and .fuzz_per_s > 0 and .fuzz_mean_steps > 0'

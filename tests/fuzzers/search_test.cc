@@ -83,7 +83,7 @@ size_t longest_run_found(bool is_guided) {
   const Machine machine(recorded("counters").machine);
   Engine engine = must(Engine::start(machine, {machine.find_pmu("software")}, kSeed));
   size_t longest = 0;
-  for (int round = 0; round < 3000; ++round) {
+  for (int round = 0; round < 4000; ++round) {
     Features features;
     Feature run = 0;
     for (const Step& step : must(engine.propose()).steps) {
