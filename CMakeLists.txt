@@ -65,6 +65,8 @@ add_executable(pmucheck harness/cli/main.cc)
 target_link_libraries(pmucheck PRIVATE cli)
 add_dependencies(pmucheck pmucheck-agent ${PMUCHECK_FOREIGN_AGENT})
 
+include(cmake/install.cmake)
+
 if(PMUCHECK_TESTS)
   enable_testing()
   add_subdirectory(tests EXCLUDE_FROM_ALL)

@@ -26,6 +26,11 @@ Judgement judge(const Machine& machine, const Program& program, const Transcript
     for (const std::string& pmu : verdict.applied_to) judgement.applied.emplace_back(rule, pmu);
     std::ranges::move(verdict.violations, std::back_inserter(judgement.violations));
   }
+  // A target that was lost has not said who its agent was, or where the workload.
+  std::erase_if(judgement.violations, [&](const Violation& violation) {
+    return transcript.ending != Ending::kFinished && !violation.rule.starts_with("kernel.") &&
+           !violation.witness.left.is_errno;
+  });
   attribute(run, judgement.violations);
   judgement.aux_head_moved = std::ranges::any_of(run.areas, &AreaHistory::head_moved);
   for (const Moment& moment : run.moments) {

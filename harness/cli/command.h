@@ -62,6 +62,9 @@ std::vector<CommandSpec> lab_commands();
 std::vector<CommandSpec> patch_commands();
 std::vector<CommandSpec> campaign_commands();
 
+CommandSpec manual_command();
+std::vector<CommandSpec> all_commands();
+
 // For an empty command line.
 Result<int> run_default();
 Result<int> run_command_line(int count, const char* const* words);

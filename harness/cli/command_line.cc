@@ -7,13 +7,6 @@
 namespace pmucheck::cli {
 namespace {
 
-std::vector<CommandSpec> all_commands() {
-  std::vector<CommandSpec> commands = {check_command(), doctor_command()};
-  for (const auto& more : {rule_commands(), patch_commands(), campaign_commands(), lab_commands()})
-    commands.insert(commands.end(), more.begin(), more.end());
-  return commands;
-}
-
 struct Binder {
   CLI::App& command;
   const Option& option;
@@ -56,6 +49,14 @@ void add_option(CLI::App& command, const Option& option) {
 }
 
 }  // namespace
+
+std::vector<CommandSpec> all_commands() {
+  std::vector<CommandSpec> commands = {check_command(), doctor_command()};
+  for (const auto& more : {rule_commands(), patch_commands(), campaign_commands(), lab_commands()})
+    commands.insert(commands.end(), more.begin(), more.end());
+  commands.push_back(manual_command());
+  return commands;
+}
 
 Result<int> run_command_line(int count, const char* const* words) {
   CLI::App app("Generates perf_event programs, runs them on a kernel and judges the results.",

@@ -49,6 +49,8 @@ Result<Examined> Examiner::run(const Program& program, Depth depth, Feedback fee
   if (may_have_spoilt_kernel(examined)) {
     if (keeps_gcov_ && examined.transcript.ending == Ending::kFinished) TRY(save_gcov());
     replace_guest();
+  } else if (baseline_ && KernelReport::find(examined.transcript.kernel_log)) {
+    baseline_->is_stale = true;
   }
   std::erase_if(examined.judgement.violations,
                 [this](const Violation& violation) { return wants_ && !wants_(violation.rule); });
@@ -121,6 +123,10 @@ Result<Culprit> Examiner::audit() {
   }
   if (!are_alike(baseline_->holdings, now.after)) return find_leaker(suspects);
 
+  if (std::exchange(baseline_->is_stale, false)) {
+    note_growth(now);
+    return Culprit();
+  }
   const Baseline before = *baseline_;
   if (note_growth(now).empty()) return Culprit();
   // A free may take more than one grace period.

@@ -51,7 +51,8 @@ class Examiner {
  private:
   struct Baseline {
     Holdings holdings;
-    Allocations most;  // The highest that each has stood at.
+    Allocations most;       // The highest that each has stood at.
+    bool is_stale = false;  // The kernel has warned since, and may have leaked on that path.
   };
 
   Status save_gcov();

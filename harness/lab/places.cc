@@ -8,10 +8,17 @@ Path from_environment(const char* name) {
   return value != nullptr ? value : "";
 }
 
+Path own_directory() {
+  std::error_code ignored;
+  return std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path();
+}
+
 }  // namespace
 
 Path data_directory() {
-  return PMUCHECK_SOURCE_DIRECTORY;
+  // An installed pmucheck has them beside it, wherever it was moved to.
+  return path_exists(own_directory() / "corpus/known.json") ? own_directory()
+                                                            : PMUCHECK_SOURCE_DIRECTORY;
 }
 
 Path cache_directory() {
@@ -24,10 +31,8 @@ Path cache_directory() {
 }
 
 Result<Path> agent_for(const Architecture& architecture) {
-  std::error_code ignored;
-  const Path directory = std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path();
-  Path agent = directory / (architecture.is_native() ? "pmucheck-agent"
-                                                     : "pmucheck-agent-" + architecture.name);
+  Path agent = own_directory() / (architecture.is_native() ? "pmucheck-agent"
+                                                           : "pmucheck-agent-" + architecture.name);
   if (path_exists(agent)) return agent;
   return tool_error("{} is missing; scripts/build makes it, given the {}g++ compiler",
                     agent.string(), architecture.compiler_prefix);

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "program/syntax.h"
+#include "properties/kernel_report.h"
 #include "properties/rules/topics.h"
 #include "properties/run.h"
 
@@ -100,7 +101,9 @@ void check_kernel_memory(const Run& run, Verdict& verdict) {
                      *transcript.kmemleak});
   }
   if (transcript.kmemleak) verdict.applied_to.emplace("kernel");
-  if (transcript.memory.size() != 3 || transcript.repeats == 0) return;
+  if (transcript.memory.size() != 3 || transcript.repeats == 0 ||
+      KernelReport::find(transcript.kernel_log))
+    return;
   verdict.applied_to.emplace("kernel");
   for (const auto& [function, last] : transcript.memory[2]) {
     const auto count_in = [&function = function](const Allocations& sample) {
@@ -200,7 +203,8 @@ constexpr Rule kRules[] = {
     {.id = "leak.kernel-memory",
      .statement = "Running a program again and again takes no more kernel memory, and kmemleak "
                   "finds nothing.",
-     .exceptions = "Only in a guest, and only growth in both of two rounds. Outside a lab, or "
+     .exceptions = "Only in a guest, only growth in both of two rounds, and not after a warning, "
+                   "whose path may well leak. Outside a lab, or "
                    "before Linux 6.10, only 1 "
                    "KiB or more of slab a run. kmemleak needs the debug profile.",
      .source = "free_event_rcu, ring_buffer_put, each driver's free_aux",
