@@ -229,14 +229,16 @@ class Check {
     for (const Path& file : list_files_below(lab::data_directory() / "corpus/regressions")) {
       const Program program = TRY(load_program(file));
       if (!wants("corpus") || !is_about_a_subject(program)) continue;
-      TRY(run_fixed("corpus." + file.stem().string(), program, {},
-                    fix_named_in(TRY(read_file(file)))));
+      const std::string text = TRY(read_file(file));
+      const bool needs_slope = contains(text, "# signature: leak.kernel-memory");
+      TRY(run_fixed("corpus." + file.stem().string(), program, {}, fix_named_in(text),
+                    needs_slope ? Depth::kRepeated : Depth::kThorough));
     }
     return {};
   }
 
   Status run_fixed(const std::string& name, const Program& program, const Scenarios::Shows& shows,
-                   const std::string& fix = "") {
+                   const std::string& fix = "", Depth depth = Depth::kThorough) {
     // An explained loss can hide the workload, through nobody's fault.
     constexpr int kAttempts = 8;
     if (const auto obstacle = obstacle_to(program, machine())) {
@@ -248,8 +250,7 @@ class Check {
     for (int attempt = 0; attempt < kAttempts && item.status == Case::Status::kPass &&
                           (attempt == 0 || !unshown.empty());
          ++attempt) {
-      Examined examined =
-          TRY(examine({program}, name, fix.empty() ? Depth::kThorough : Depth::kRepeated));
+      Examined examined = TRY(examine({program}, name, depth));
       record(examined.judgement, item);
       const auto missing = std::ranges::find_if(
           shows, [&](std::string_view rule) { return !examined.judgement.has_applied(rule); });
