@@ -81,10 +81,12 @@ class Check {
     if (wants("scenarios")) TRY(run_scenarios());
     if (wants("corpus")) TRY(run_corpus());
     if (wants("generated") && cases >= kCasesWorthASweep) TRY(sweep_faults());
+    // Unless asked for more, a check keeps within kselftest's time limit.
+    const int moves = options_.cases || duration ? kManyMoves : kFewMoves;
     for (uint64_t done = 0;
          wants("generated") && done < cases && (!duration || Clock::now() - started < *duration);
          ++done) {
-      TRY(examine(generate(machine(), subjects_, ledger_.outcome.seed, first_case + done),
+      TRY(examine(generate(machine(), subjects_, ledger_.outcome.seed, first_case + done, moves),
                   "generated", Depth::kQuick));
       ++ledger_.outcome.generated_programs;
       show_progress("generated programs");

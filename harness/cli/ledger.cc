@@ -16,7 +16,7 @@ namespace {
 
 std::string backing_of(const Violation& violation, const Machine& machine) {
   if (const Pmu* pmu = machine.find_pmu(violation.pmu)) return pmu->backing;
-  return machine.emulated ? "model" : "software";
+  return machine.is_in_qemu() ? "model" : "software";
 }
 
 std::string file_name_for(std::string name) {

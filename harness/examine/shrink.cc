@@ -32,9 +32,10 @@ class Shrinker {
         signature_(finding.violation.signature()),
         evidence_(first_seen),
         depth_(depth_for(examiner.machine(), finding, first_seen)),
-        // Each success costs a boot after a crash, and a time-out after a hang. A slope takes many
-        // runs.
-        is_costly_(first_seen.ending != Ending::kFinished || depth_ == Depth::kRepeated),
+        // Each success costs a boot after a crash or a leak, and a time-out after a hang. A slope
+        // takes many runs.
+        is_costly_(first_seen.ending != Ending::kFinished || depth_ == Depth::kRepeated ||
+                   find_rule(finding.violation.rule)->spoils_kernel),
         limit_(limit) {}
 
   Result<Transcript> run(const Generated& origin) {

@@ -14,7 +14,7 @@ std::string backing_of(const Pmu& pmu, const Machine& machine) {
   for (const char* kind : {"software", "tracepoint", "kprobe", "uprobe"}) {
     if (pmu.kind == kind) return "software";
   }
-  return machine.emulated || (machine.has_models && pmu.is_trace()) ? "model" : "hardware";
+  return machine.is_in_qemu() ? "model" : "hardware";
 }
 
 Pmu discover_pmu(const Machine& machine, const std::string& name, uint32_t type) {

@@ -37,6 +37,8 @@ struct Machine : Snapshot {
   bool may_watch_kernel() const { return has_perfmon() || paranoid < 2; }
   bool may_watch_cpus() const { return has_perfmon() || paranoid < 1; }
 
+  // A lab's kernel is in QEMU even when it is reached as a board.
+  bool is_in_qemu() const { return emulated || has_models; }
   // Whether other people's events and log lines may be mixed with ours.
   bool is_shared() const { return !emulated; }
 };

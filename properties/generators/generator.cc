@@ -11,8 +11,6 @@
 namespace pmucheck {
 namespace {
 
-constexpr int kMostMoves = 9;
-
 class RapidDice : public Dice {
  public:
   // Full size, or RapidCheck would keep to the low end of each range.
@@ -116,9 +114,9 @@ std::vector<const Pmu*> covered_pmus(const Machine& machine) {
 }
 
 Generated generate(const Machine& machine, const std::vector<const Pmu*>& subjects, uint64_t seed,
-                   uint64_t index) {
+                   uint64_t index, int most_moves) {
   const rc::Shrinkable<Program> shrinkable =
-      programs(machine, subjects)(rc::Random({seed, index, 0, 0}), kMostMoves);
+      programs(machine, subjects)(rc::Random({seed, index, 0, 0}), most_moves);
   return {shrinkable.value(), [shrinkable](const Predicate& still_shows, size_t budget) {
             return follow_shrinks(shrinkable, still_shows, budget);
           }};
@@ -130,7 +128,7 @@ std::vector<FaultSite> fault_sites(const Machine& machine, const std::vector<con
     RapidDice dice;
     return choose_fault_sites(machine, subjects, dice);
   });
-  return sites(rc::Random({seed, 0, 1, 0}), kMostMoves).value();
+  return sites(rc::Random({seed, 0, 1, 0}), kManyMoves).value();
 }
 
 }  // namespace pmucheck

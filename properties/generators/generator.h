@@ -18,10 +18,14 @@ struct Generated {
 std::vector<const Pmu*> covered_pmus(const Machine& machine);
 std::vector<std::string> covered_pmu_kinds();
 
-// The same machine, subjects, seed and index always give the same program. Its first event is of
-// one of `subjects`, which is not empty.
+// The most moves in a program, after its first.
+constexpr int kFewMoves = 3;
+constexpr int kManyMoves = 9;
+
+// The same machine, subjects, seed, index and length always give the same program. Its first event
+// is of one of `subjects`, which is not empty.
 Generated generate(const Machine& machine, const std::vector<const Pmu*>& subjects, uint64_t seed,
-                   uint64_t index);
+                   uint64_t index, int most_moves = kManyMoves);
 
 // Set-up calls of each subject, and of each sink, whose allocations can be failed one by one.
 std::vector<FaultSite> fault_sites(const Machine& machine, const std::vector<const Pmu*>& subjects,

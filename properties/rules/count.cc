@@ -45,7 +45,7 @@ void expect_a_hit_for_each_store(const Run& run, int index, const Reading& readi
   const auto watches_data = [](const EventState& event) {
     return (event.attr.bp_type & HW_BREAKPOINT_W) != 0;
   };
-  if (run.machine.emulated && std::ranges::count_if(run.final_state().events, watches_data) > 1)
+  if (run.machine.is_in_qemu() && std::ranges::count_if(run.final_state().events, watches_data) > 1)
     stores.least = 0;
   verdict.expect(run.event(index), "hits-missing", count, Relation::kAtLeast,
                  constant(stores.least, "the stores made"));
