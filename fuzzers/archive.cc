@@ -26,7 +26,14 @@ bool Archive::keep(CampaignFinding finding, std::vector<std::string> programs_be
 }
 
 void Archive::keep(const std::string& name, CorpusEntry entry) {
-  corpus_[name] = std::move(entry);
+  // On each variant of a lab, one program reaches other things.
+  CorpusEntry& kept = corpus_[name];
+  if (kept.build == entry.build) {
+    Features both;
+    std::ranges::set_union(kept.features, entry.features, std::back_inserter(both));
+    entry.features = std::move(both);
+  }
+  kept = std::move(entry);
   unsaved_entries_.insert(name);
   dropped_entries_.erase(name);
 }
@@ -86,7 +93,9 @@ Status merge(Archive& archive, const std::vector<WorkDirectory>& sources, size_t
     for (auto& [name, entry] : source.load_corpus()) {
       // Another directory may use one name for another program.
       const std::string ours = name_for(entry);
-      if (!archive.corpus().contains(ours)) archive.keep(ours, std::move(entry));
+      const auto same = archive.corpus().find(ours);
+      if (same == archive.corpus().end() || same->second.build == entry.build)
+        archive.keep(ours, std::move(entry));
     }
     if (archive.corpus().size() > kMostEntries) archive.distil_corpus(kMostEntries);
   }
