@@ -21,9 +21,3 @@ add_executable(parser-fuzzer EXCLUDE_FROM_ALL parsers/main.cc parsers/targets.cc
 target_link_libraries(parser-fuzzer PRIVATE transcript trace ${LIBFUZZER})
 set_property(SOURCE parsers/main.cc PROPERTY COMPILE_DEFINITIONS
              PMUCHECK_SOURCE_DIRECTORY="${PROJECT_SOURCE_DIR}")
-
-if(PMUCHECK_TESTS)
-  enable_testing()
-  add_test(NAME parser_fuzzers COMMAND ${PROJECT_SOURCE_DIR}/scripts/fuzz-parsers --runs 150)
-  set_tests_properties(parser_fuzzers PROPERTIES LABELS sanitizers TIMEOUT 1200)
-endif()

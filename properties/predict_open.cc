@@ -174,7 +174,7 @@ void vet_pmu(const Step& step, const EventState& event, const State& state,
   } else if (event.is_core()) {
     // Drivers differ in what they count and how, but none refuses one plain cycle counter as
     // invalid.
-    prediction.uncertain |= event.attr.type != PERF_TYPE_HARDWARE ||
+    prediction.uncertain |= !is_built_in || event.attr.type != PERF_TYPE_HARDWARE ||
                             event.attr.config != PERF_COUNT_HW_CPU_CYCLES || alive_of_kind > 0 ||
                             event.attr.freq ||
                             (event.attr.sample_period != 0 && event.attr.sample_period < 1000);
@@ -260,6 +260,7 @@ void predict_open(const Step& step, const State& state, Prediction& prediction) 
   vet_sampling(event, prediction);
   // A refused field explains the failure by itself; otherwise an unusual one might.
   prediction.uncertain |= prediction.defects.empty() && !is_plain(event.attr, *state.machine);
+  prediction.excuse(!is_plain(event.attr, *state.machine), EINVAL);
   vet_target(step, event, state, prediction);
   vet_privilege(step, event, state, prediction);
   vet_pmu(step, event, state, prediction);

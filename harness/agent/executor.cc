@@ -64,9 +64,8 @@ Transcript Executor::run(const protocol::Request& request, const StepSink& sink)
                         .tid = static_cast<uint32_t>(gettid())};
   if (machine_.is_shared()) log_.new_lines();
   move_to_cpu(machine_.usable_cpus.front());
-  const size_t events = std::ranges::count(program.steps, Op::kOpen, &Step::op);
 
-  transcript.before = all_holdings(events, thorough);
+  transcript.before = all_holdings(program, thorough);
   kcov_.start(request.feedback);
   run_steps(program, [&](StepResult result) {
     if (thorough) return sink(result);
@@ -75,7 +74,7 @@ Transcript Executor::run(const protocol::Request& request, const StepSink& sink)
   kcov_.stop(transcript.extras);
 
   transcript.claims = probe_claims(program);
-  transcript.after = all_holdings(events, thorough);
+  transcript.after = all_holdings(program, thorough);
   transcript.teardown_facts = models_.new_facts();
   transcript.facts_overflowed = models_.restart_log();
   if (request.depth == protocol::Depth::kRepeated && !machine_.is_shared())
@@ -157,13 +156,20 @@ void Executor::observe(const Step& step, Operations& operations, StepResult& res
     result.holdings.descriptors = accounting_.descriptors(operations.events().size());
 }
 
-Holdings Executor::all_holdings(size_t events, bool thorough) const {
+Holdings Executor::all_holdings(const Program& program, bool thorough) const {
+  const size_t events = std::ranges::count(program.steps, Op::kOpen, &Step::op);
+  // An empty program is an audit's.
+  const bool minds_slots =
+      program.steps.empty() || std::ranges::any_of(program.steps, [](const Step& step) {
+        return step.event.pmu == "breakpoint";
+      });
   return {.descriptors = accounting_.descriptors(events),
           .perf_mappings = thorough ? accounting_.perf_mappings() : std::nullopt,
           .pinned_pages = accounting_.pinned_pages(),
           .user_charge = thorough ? accounting_.user_charge(machine_) : std::nullopt,
-          .breakpoint_slots =
-              thorough && !machine_.is_shared() ? accounting_.breakpoint_slots() : std::nullopt};
+          .breakpoint_slots = thorough && minds_slots && !machine_.is_shared()
+                                  ? accounting_.breakpoint_slots()
+                                  : std::nullopt};
 }
 
 // A leaked per-task claim shows only to a CPU-wide open, and the reverse.

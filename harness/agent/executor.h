@@ -24,7 +24,7 @@ class Executor {
   void watch_memory(const Program& program, Transcript& transcript);
   void run_steps(const Program& program, const std::function<void(StepResult)>& report);
   void observe(const Step& step, Operations& operations, StepResult& result);
-  Holdings all_holdings(size_t events, bool thorough) const;
+  Holdings all_holdings(const Program& program, bool thorough) const;
   std::vector<ClaimProbe> probe_claims(const Program& program) const;
 
   const Machine& machine_;

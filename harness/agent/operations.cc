@@ -48,7 +48,7 @@ uint64_t flags_for_target(const Step& open) {
 
 Attr modified(Attr attr, uint64_t changes) {
   attr.disabled = (changes & kChangeDisabled) != 0;
-  attr.size = std::min<uint32_t>(attr.size, sizeof attr);
+
   if ((changes & kChangeAccess) != 0) attr.bp_type ^= HW_BREAKPOINT_R;
   if ((changes & kChangeAddress) != 0)
     attr.config1 = reinterpret_cast<uint64_t>(workload_data() + 1);
@@ -356,8 +356,10 @@ Operations::Call Operations::control(const Step& step, Event& event) {
     case Op::kSetOutput:
       return set_output(step, event);
     case Op::kModify: {
-      Attr attr = modified(event.attr, step.how.value_or(0));
-      return ioctl(fd, PERF_EVENT_IOC_MODIFY_ATTRIBUTES, &attr);
+      const Attr attr = modified(event.attr, step.how.value_or(0));
+      Bytes buffer(std::max<size_t>(attr.size, sizeof attr));
+      std::memcpy(buffer.data(), &attr, sizeof attr);
+      return ioctl(fd, PERF_EVENT_IOC_MODIFY_ATTRIBUTES, buffer.data());
     }
     case Op::kBadArgument:
       // No page is mapped at that address, and no descriptor has that number.

@@ -23,7 +23,7 @@ using Clock = std::chrono::steady_clock;
 
 constexpr uint64_t kDefaultCases = 1600;
 // For one boot. A shorter run was asked to be short.
-constexpr uint64_t kCasesWorthASweep = 400;
+constexpr uint64_t kCasesWorthASweep = 500;
 // Scenarios are cut short after each of this many steps, which is past their set-up.
 constexpr size_t kLongestPrefix = 10;
 
@@ -205,8 +205,13 @@ class Check {
       const auto is_its_pmu = [&](const Pmu* pmu) { return pmu->kind == scenario.pmu; };
       if (std::ranges::none_of(subjects_, is_its_pmu) || !is_about_a_subject(scenario.program))
         continue;
-      TRY(run_fixed(fmt::format("{}.scenario.{}", scenario.pmu, scenario.name), scenario.program,
-                    scenario.shows));
+      const std::string name = fmt::format("{}.scenario.{}", scenario.pmu, scenario.name);
+      // A lab's variants differ only in their trace PMUs.
+      if (find_driver(scenario.pmu) == nullptr &&
+          std::ranges::count(ledger_.outcome.cases, name, &Case::name) != 0)
+        continue;
+      TRY(run_fixed(name, scenario.program, scenario.shows, "",
+                    ledger_.is_saving() ? Depth::kThorough : Depth::kQuick));
       show_progress("scenarios");
     }
     return {};
@@ -240,7 +245,7 @@ class Check {
   }
 
   Status run_fixed(const std::string& name, const Program& program, const Scenarios::Shows& shows,
-                   const std::string& fix = "", Depth depth = Depth::kThorough) {
+                   const std::string& fix, Depth depth) {
     // An explained loss can hide the workload, through nobody's fault.
     constexpr int kAttempts = 8;
     if (const auto obstacle = obstacle_to(program, machine())) {

@@ -42,14 +42,16 @@ class Move : public rc::state::Command<Draft, Draft> {
   std::vector<Step> steps_;
 };
 
-size_t weight_of(const Pmu& pmu) {
-  if (pmu.is_trace()) return 17;
+// A short search keeps more to the trace PMUs, which the scenarios cover least of.
+size_t weight_of(const Pmu& pmu, int most_moves) {
+  if (pmu.is_trace()) return most_moves < kManyMoves ? 34 : 17;
   return pmu.kind == "software" ? 4 : pmu.kind == "breakpoint" ? 2 : 1;
 }
 
-Cast cast_for(const Machine& machine, const std::vector<const Pmu*>& subjects, Dice& dice) {
+Cast cast_for(const Machine& machine, const std::vector<const Pmu*>& subjects, int most_moves,
+              Dice& dice) {
   std::vector<const Pmu*> weighted;
-  for (const Pmu* pmu : subjects) weighted.insert(weighted.end(), weight_of(*pmu), pmu);
+  for (const Pmu* pmu : subjects) weighted.insert(weighted.end(), weight_of(*pmu, most_moves), pmu);
   Cast cast{dice.pick(weighted)};
   for (const Pmu* pmu : covered_pmus(machine))
     cast.others.insert(cast.others.end(),
@@ -60,11 +62,12 @@ Cast cast_for(const Machine& machine, const std::vector<const Pmu*>& subjects, D
   return cast;
 }
 
-rc::Gen<Program> programs(const Machine& machine, const std::vector<const Pmu*>& subjects) {
-  return rc::gen::exec([&machine, subjects] {
-    const Cast cast = *rc::gen::noShrink(rc::gen::exec([&machine, subjects] {
+rc::Gen<Program> programs(const Machine& machine, const std::vector<const Pmu*>& subjects,
+                          int most_moves) {
+  return rc::gen::exec([&machine, subjects, most_moves] {
+    const Cast cast = *rc::gen::noShrink(rc::gen::exec([&machine, subjects, most_moves] {
       RapidDice dice;
-      return cast_for(machine, subjects, dice);
+      return cast_for(machine, subjects, most_moves, dice);
     }));
     const auto move = [cast](const Draft& draft) {
       return rc::gen::exec(
@@ -116,7 +119,7 @@ std::vector<const Pmu*> covered_pmus(const Machine& machine) {
 Generated generate(const Machine& machine, const std::vector<const Pmu*>& subjects, uint64_t seed,
                    uint64_t index, int most_moves) {
   const rc::Shrinkable<Program> shrinkable =
-      programs(machine, subjects)(rc::Random({seed, index, 0, 0}), most_moves);
+      programs(machine, subjects, most_moves)(rc::Random({seed, index, 0, 0}), most_moves);
   return {shrinkable.value(), [shrinkable](const Predicate& still_shows, size_t budget) {
             return follow_shrinks(shrinkable, still_shows, budget);
           }};

@@ -133,11 +133,15 @@ void check_claims(const Run& run, Verdict& verdict) {
   }
 }
 
+bool sets_up(Op op) {
+  return op == Op::kOpen || op == Op::kMap || op == Op::kMapAux || op == Op::kSetFilter;
+}
+
 void check_faults(const Run& run, Verdict& verdict) {
   check_outcomes(run, verdict);
   for (const Moment& moment : run.moments) {
     if (!moment.result->fault_injected || moment.prediction.uncertain ||
-        !moment.prediction.defects.empty() || moment.step->op == Op::kCrowd)
+        !moment.prediction.defects.empty() || !sets_up(moment.step->op))
       continue;
     Errnos allowed = moment.prediction.excused;
     allowed.insert(allowed.end(), {0, ENOMEM});
@@ -211,7 +215,8 @@ constexpr Rule kRules[] = {
      .check = check_kernel_memory,
      .needs = Rule::Needs::kGuest},
     {.id = "partial.alloc-failure",
-     .statement = "When an allocation fails, the call gives ENOMEM or succeeds, and the same call "
+     .statement = "When an allocation in an open, mmap or SET_FILTER fails, the call gives ENOMEM "
+                  "or succeeds, and the same call "
                   "without the fault succeeds.",
      .exceptions = "A filter may give EINVAL. After a success, CoreSight may lack one CPU's path. "
                    "Needs a kernel with fault injection.",

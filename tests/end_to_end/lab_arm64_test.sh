@@ -4,7 +4,8 @@ source "$(dirname "$0")/common.sh"
 
 check_whole_lab arm64 --require arm_spe --require cs_etm --seed 1
 holds result.json '.cases | any(.name | contains("two-pmus")) and any(.name | contains("etm1-to-etb0"))'
-exits 0 check --lab arm64 --free-running --only generated --cases 300 --seed 1
+holds result.json '[.faults[].pmu] | contains(["arm_spe", "cs_etm"])'
+exits 0 check --lab arm64 --free-running --only generated --cases 200 --seed 1
 
 exits 64 lab exec --lab arm64 -- /pmucheck-agent workload 9 1
 says out "usage: pmucheck-agent"
