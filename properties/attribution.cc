@@ -66,7 +66,16 @@ std::string circumstances_of_samples(const Run& run, int index) {
   return "";
 }
 
+bool has_failed_aux_sibling(const Run& run) {
+  return std::ranges::any_of(run.moments, [](const Moment& moment) {
+    return moment.step->op == Op::kOpen && moment.result->fault_injected &&
+           moment.result->error != 0 && moment.before->describe(*moment.step).needs_aux_leader();
+  });
+}
+
 void narrow(const Run& run, Violation& violation) {
+  if (!violation.rule.starts_with("kernel.") && has_failed_aux_sibling(run))
+    violation.clause += "-after-failed-aux-sibling";
   const bool is_about_records =
       !violation.witness.left.is_errno &&
       std::ranges::any_of(std::array{"rec.", "data.", "aux.record"},

@@ -39,6 +39,33 @@ std::span<const Rule* const> all_rules() {
   return kRules;
 }
 
+bool has_caught_a_kernel(const Rule& rule) {
+  // From corpus/known.json and scripts/detection.
+  constexpr std::string_view kRules[] = {"aux.mmap-shape",
+                                         "aux.no-overrun",
+                                         "aux.truncated-stops",
+                                         "cs.shared-sink",
+                                         "data.no-split",
+                                         "group.aux-gates-siblings",
+                                         "group.aux-pause",
+                                         "group.aux-sample",
+                                         "group.sibling-starts",
+                                         "kernel.alive",
+                                         "kernel.log-clean",
+                                         "leak.kernel-memory",
+                                         "leak.mlock-refund",
+                                         "model.bytes-delivered",
+                                         "model.register-use",
+                                         "open.bad-fields",
+                                         "poll.wakes",
+                                         "read.layout",
+                                         "rec.framing",
+                                         "rec.sample-fields",
+                                         "signal.io",
+                                         "trace.decodes"};
+  return std::ranges::count(kRules, rule.id) != 0;
+}
+
 const Rule* find_rule(std::string_view id) {
   const auto found = std::ranges::find(all_rules(), id, &Rule::id);
   return found == all_rules().end() ? nullptr : *found;

@@ -37,6 +37,8 @@ struct Rule {
 // Every rule, sorted by id.
 std::span<const Rule* const> all_rules();
 const Rule* find_rule(std::string_view id);
+// Whether a real kernel has broken it, stock or edited, and not only a doctored transcript.
+bool has_caught_a_kernel(const Rule& rule);
 
 inline Operand seen(std::string_view name, uint64_t value, int step = kNoStep) {
   return {name, static_cast<int64_t>(value), step};

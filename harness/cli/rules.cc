@@ -36,7 +36,10 @@ std::string catalogue() {
     text +=
         fmt::format("\n### {}\n\n", rule->id) + paragraph("-", rule->statement) +
         paragraph("-", fmt::format("Exceptions: {}", rule->exceptions)) +
-        paragraph("-", fmt::format("Needs {}. Kernel source: {}.", needs_of(*rule), rule->source));
+        paragraph("-", fmt::format("Needs {}. Tripped by {}. Kernel source: {}.", needs_of(*rule),
+                                   has_caught_a_kernel(*rule) ? "a real kernel"
+                                                              : "a doctored transcript only",
+                                   rule->source));
   }
   return text;
 }

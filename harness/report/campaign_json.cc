@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "base/named_fields.h"
 #include "base/text.h"
 #include "report/campaign_render.h"
 #include "transcript/wire.h"
@@ -13,15 +14,6 @@ using wire::kIs;
 constexpr int kVersion = 1;
 constexpr std::string_view kCampaignFormat = "pmucheck-campaign";
 constexpr std::string_view kFindingFormat = "pmucheck-finding";
-
-template <typename Struct, typename Use>
-void for_each_field(Struct& value, Use use) {
-  value.fields([&use](const char* names, auto&... members) {
-    const std::vector<std::string_view> keys = split(names, ',');
-    size_t index = 0;
-    (use(std::string(trim(keys[index++])), members), ...);
-  });
-}
 
 template <typename T>
 Json encode(const T& value, Json json = Json::object()) {

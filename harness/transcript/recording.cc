@@ -4,6 +4,7 @@
 #include <charconv>
 #include <nlohmann/json.hpp>
 
+#include "base/named_fields.h"
 #include "base/text.h"
 #include "program/text.h"
 #include "transcript/wire.h"
@@ -35,15 +36,6 @@ Bytes from_hex(const std::string& text) {
     }
   }
   return bytes;
-}
-
-template <typename Struct, typename Use>
-void for_each_field(Struct& value, Use use) {
-  value.fields([&use](const char* names, auto&... members) {
-    const std::vector<std::string_view> keys = split(names, ',');
-    size_t index = 0;
-    (use(std::string(trim(keys[index++])), members), ...);
-  });
 }
 
 // Members at their default are left out, and read back as that.

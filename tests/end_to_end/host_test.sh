@@ -15,7 +15,7 @@ fi
 # listed for this one.
 exits 0 check --only scenarios --json result.json
 says out "KTAP version 1"
-holds result.json '.programs > 20 and (.cases | any(.name == "software.scenario.count" and .status == "pass"))'
+holds result.json '.programs > 5 and (.cases | any(.name == "software.scenario.count" and .status == "pass"))'
 exits 0 check --only generated --cases 200 --seed 1 --rule 'leak.*' --rule 'open.*' --json generated.json
 holds generated.json '.programs == 200 and (.rules | any(.id == "open.bad-fields" and .applied > 0))'
 

@@ -26,7 +26,9 @@ TEST(KernelReport, TitlesAreFreeOfAddressesAndCounts) {
   EXPECT_EQ(title_of({"Unable to handle kernel paging request at virtual address ffff0001",
                       "pc : some_call+0x4/0x9 [mod]"}),
             "oops-in-some_call");
-  EXPECT_EQ(title_of({"Oops: 0002", "RIP: 0010:memset_orig+0x4/0x9", " ? stale+0x1/0x2", " caller+0x1/0x2"}), "oops-in-caller");
+  EXPECT_EQ(title_of({"Oops: 0002", "RIP: 0010:memset_orig+0x4/0x9", " ? stale+0x1/0x2",
+                      " caller+0x1/0x2"}),
+            "oops-in-caller");
   EXPECT_EQ(title_of({"Kernel panic - not syncing: gave up after 17 tries at 0xffff"}),
             "panic-gave-up-after-tries-at");
 }

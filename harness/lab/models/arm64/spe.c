@@ -601,10 +601,10 @@ void spe_model_write(u32 encoding, u64 value)
 		forbidden("PMBPTR_EL1 written while profiling");
 	if (reg == &spe->pmscr)
 		sample_noise(spe, NULL, EL_KERNEL);
-		/* Newer drivers learn which events can be filtered from the bits that stick. */
+	/* Newer drivers learn which events can be filtered from the bits that stick. */
 	if (reg == &spe->pmsevfr || reg == &spe->pmsnevfr)
 		value &= FILTERABLE_EVENTS;
-*reg = value;
+	*reg = value;
 	/* What an event samples must not depend on the events before it. */
 	if (reg == &spe->pmsicr)
 		spe->turn = value;
