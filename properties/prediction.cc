@@ -146,7 +146,7 @@ void predict_modify(const Step& step, const EventState& event, Prediction& predi
 }
 
 void predict_bad_argument(const Step& step, Prediction& prediction) {
-  const bool is_about_bpf = step.how == kBadSetBpf || step.how == kBadQueryBpf;
+  const bool is_about_bpf = (*step.how & (kBadSetBpf | kBadQueryBpf)) != 0;
   prediction.refuse(true, "ioctl.bad-argument", is_about_bpf ? "bpf" : "pointer",
                     step.how == kBadSetBpf ? EBADF : EFAULT);
   // Without BPF in the kernel, or on an event that cannot have any.

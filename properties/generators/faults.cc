@@ -1,5 +1,7 @@
 #include "properties/generators/faults.h"
 
+#include <algorithm>
+
 #include "properties/driver.h"
 #include "properties/generators/opens.h"
 

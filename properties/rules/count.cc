@@ -1,6 +1,8 @@
 // Events whose counts the program knows, and the samples that must match them.
 #include <linux/hw_breakpoint.h>
 
+#include <algorithm>
+
 #include "properties/rules/samples.h"
 #include "properties/rules/topics.h"
 

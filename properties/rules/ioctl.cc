@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <limits>
+
 #include "properties/rules/topics.h"
 #include "properties/run.h"
 

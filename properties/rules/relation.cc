@@ -1,4 +1,7 @@
 // Rules that compare one part of a run with another, and so hold even where nothing is predicted.
+#include <algorithm>
+#include <array>
+
 #include "properties/rules/topics.h"
 #include "properties/run.h"
 

@@ -2,6 +2,7 @@
 
 #include <linux/hw_breakpoint.h>
 
+#include <algorithm>
 #include <bit>
 #include <ctime>
 

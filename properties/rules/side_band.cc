@@ -1,6 +1,9 @@
 // Records other than samples: which are due, and what they must say.
 #include <sys/mman.h>
 
+#include <algorithm>
+#include <functional>
+
 #include "program/resolve.h"
 #include "properties/rules/samples.h"
 #include "properties/rules/topics.h"
