@@ -92,6 +92,12 @@ void narrow(const Run& run, Violation& violation) {
   const int event = run.final_state().find(violation.event);
   if (event != kNone)
     violation.clause += driver->circumstances(run.event(event), run.final_state());
+  const auto survived_a_fault = [&](const Moment& moment) {
+    return moment.did(Op::kMapAux) && moment.result->fault_injected &&
+           moment.step->name == violation.event;
+  };
+  if (std::ranges::any_of(run.moments, survived_a_fault))
+    violation.clause += "-in-area-after-fault";
   if (is_in_later_area(run, violation)) violation.clause += "-in-later-area";
 }
 

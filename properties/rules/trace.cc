@@ -43,7 +43,12 @@ uint64_t least_loops(const Run& run, const Listing& listing, unsigned function) 
     const auto tracer = std::ranges::find_if(listing.events, [&](int event) {
       return feeds(run, listing, event, work) && run.traced(event, work) == Tri::kYes;
     });
-    if (tracer != listing.events.end())
+    // SPE takes no samples between filling a part of its buffer and the interrupt, and has no flag
+    // for that.
+    const bool is_late =
+        (run.moments[work.step].step->effects.value_or(0) & PMUCHECK_EFFECT_LATE) != 0;
+    if (tracer != listing.events.end() &&
+        !(is_late && run.event(*tracer).driver->traits().samples_operations))
       loops += least_visible(run.moments[work.step].after->events[*tracer], work);
   }
   return loops;
@@ -248,8 +253,9 @@ constexpr Rule kRules[] = {
     {.id = "trace.workload-present",
      .statement = "Work that ran while an event was on, on its thread and CPU, appears in its "
                   "trace, in the right function.",
-     .exceptions = "Not if a loss is explained; see trace.loss-explained. For SPE, only without "
-                   "filters and where at least 64 samples are due.",
+     .exceptions =
+         "Not if a loss is explained; see trace.loss-explained. For SPE, only without "
+         "filters, where at least 64 samples are due, and not while its interrupt is held back.",
      .source = "each driver's start",
      .check = check_present,
      .needs = kTrace},
