@@ -55,11 +55,11 @@ Allocations settled_allocations() {
   Allocations allocations;
   for (const std::string_view line : split(*sites, '\n')) {
     const uint64_t objects = leading_number(cut(trim(line), ' ').second);
-    const size_t name = objects != 0 ? line.find("func:") : std::string_view::npos;
+    const size_t name = line.find("func:");
+    if (objects == 0 || name == std::string_view::npos) continue;
     // This one keeps the largest that it has ever needed.
-    if (name != std::string_view::npos && contains(line, "perf_cgroup_ensure_storage")) continue;
-    if (name != std::string_view::npos &&
-        std::ranges::any_of(kPlaces,
+    if (contains(line, "perf_cgroup_ensure_storage")) continue;
+    if (std::ranges::any_of(kPlaces,
                             [line](std::string_view place) { return contains(line, place); }))
       allocations[std::string(cut(line.substr(name + 5), ' ').first)] += objects;
   }

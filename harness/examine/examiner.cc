@@ -52,9 +52,14 @@ Result<Examined> Examiner::run(const Program& program, Depth depth, Feedback fee
   } else if (baseline_ && KernelReport::find(examined.transcript.kernel_log)) {
     baseline_->is_stale = true;
   }
-  std::erase_if(examined.judgement.violations,
-                [this](const Violation& violation) { return wants_ && !wants_(violation.rule); });
+  drop_unwanted(examined.judgement);
   return examined;
+}
+
+void Examiner::drop_unwanted(Judgement& judgement) const {
+  if (wants_)
+    std::erase_if(judgement.violations,
+                  [this](const Violation& violation) { return !wants_(violation.rule); });
 }
 
 Result<Examined> Examiner::examine(const Program& program, Depth depth, Feedback feedback) {
@@ -110,8 +115,7 @@ Result<Culprit> Examiner::audit() {
       (now.kmemleak && !now.kmemleak->empty())) {
     // Something that an earlier program left behind has only now come to light.
     Examined examined{now, judge(machine(), {}, now)};
-    std::erase_if(examined.judgement.violations,
-                  [this](const Violation& violation) { return wants_ && !wants_(violation.rule); });
+    drop_unwanted(examined.judgement);
     if (may_have_spoilt_kernel(examined)) replace_guest();
     if (!examined.judgement.violations.empty()) return Culprit({Program(), std::move(examined)});
     if (now.ending != Ending::kFinished) return Culprit();
@@ -145,9 +149,10 @@ Result<Culprit> Examiner::audit() {
     if (!is_known_ || !is_known_(violation.signature())) return false;
     explained_growth_.insert(function);
     known.judgement.applied = {{find_rule(violation.rule), violation.pmu}};
-    if (!wants_ || wants_(violation.rule)) known.judgement.violations.push_back(violation);
+    known.judgement.violations.push_back(violation);
     return true;
   });
+  drop_unwanted(known.judgement);
   if (!grown.empty()) return find_grower(suspects, grown);
   return known.judgement.violations.empty() ? Culprit() : Culprit({Program(), std::move(known)});
 }

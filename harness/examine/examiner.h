@@ -55,6 +55,7 @@ class Examiner {
     bool is_stale = false;  // The kernel has warned since, and may have leaked on that path.
   };
 
+  void drop_unwanted(Judgement& judgement) const;
   Status save_gcov();
   void replace_guest();
   Result<Transcript> measure();
