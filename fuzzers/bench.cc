@@ -23,12 +23,15 @@ close a
 constexpr int kRounds = 4;
 
 struct Stopwatch {
-  // Calls `run`, which gives how many programs it ran, until `duration` has passed.
-  Status time(Seconds duration, const std::function<Result<uint64_t>()>& run) {
+  // Calls `run`, which gives how many programs it ran, until `duration` has passed and none is
+  // left under way. Its argument says whether to start more.
+  Status time(const Examiner& examiner, Seconds duration,
+              const std::function<Result<uint64_t>(bool)>& run) {
     const Clock::time_point started = Clock::now();
     do {
-      programs += TRY(run());
+      programs += TRY(run(true));
     } while (Clock::now() - started < duration);
+    while (examiner.has_uncollected()) programs += TRY(run(false));
     seconds += Clock::now() - started;
     return {};
   }
@@ -50,26 +53,27 @@ Result<Speeds> measure_speeds(Examiner& examiner, Seconds duration, uint64_t see
 
   // By the agent's clock, so that the way there and back does not count.
   Stopwatch bare;
-  const auto run_bare = [&]() -> Result<uint64_t> {
+  const auto run_bare = [&](bool /*goes_on*/) -> Result<uint64_t> {
     constexpr uint64_t kLoops = 200;
-    const uint64_t taken = TRY(examiner.target().run({.bare_loops = kLoops})).extras.bare_loop_ns;
+    const uint64_t taken = TRY(examiner.ask({.bare_loops = kLoops})).extras.run_ns;
     if (taken == 0)
       return tool_error("the reference program failed; 'pmucheck doctor' may say why");
     bare.programs += kLoops;
     bare.seconds += std::chrono::nanoseconds(taken);
     return kLoops;
   };
-  const auto run_judged = [&]() -> Result<uint64_t> {
+  const auto run_judged = [&](bool goes_on) -> Result<uint64_t> {
     if (examiner.is_audit_due()) TRY(examiner.audit());
-    const Examined examined = TRY(examiner.examine(reference, Depth::kQuick));
+    while (goes_on && examiner.has_room()) examiner.submit(reference);
+    const Examined examined = TRY(examiner.collect()).second;
     if (examined.transcript.ending != Ending::kFinished)
       return tool_error("the reference program did not finish: {}", examined.transcript.reason);
     return uint64_t{1};
   };
   uint64_t steps = 0;
-  const auto run_fuzzed = [&]() -> Result<uint64_t> {
+  const auto run_fuzzed = [&](bool goes_on) -> Result<uint64_t> {
     TRY(search->audit());
-    const Trial trial = TRY(search->advance());
+    const Trial trial = TRY(goes_on ? search->advance() : search->collect());
     if (trial.examined.transcript.ending == Ending::kRefused) return uint64_t{0};
     steps += trial.program.steps.size();
     return uint64_t{1};
@@ -78,15 +82,15 @@ Result<Speeds> measure_speeds(Examiner& examiner, Seconds duration, uint64_t see
   // A fifth of the time warms the emulator and the corpus, and as much goes to each fixed loop.
   Stopwatch judged;
   Stopwatch fuzzed;
-  TRY(run_bare());
-  if (search) TRY(Stopwatch().time(duration / 5, run_fuzzed));
+  TRY(run_bare(true));
+  if (search) TRY(Stopwatch().time(examiner, duration / 5, run_fuzzed));
   bare = {};
   steps = 0;
   for (int round = 1; round <= kRounds; ++round) {
     logging::progress(fmt::format("round {} of {}", round, kRounds));
-    TRY(Stopwatch().time(duration / 5 / kRounds, run_bare));
-    TRY(judged.time(duration / 5 / kRounds, run_judged));
-    if (search) TRY(fuzzed.time(duration * 2 / 5 / kRounds, run_fuzzed));
+    TRY(Stopwatch().time(examiner, duration / 5 / kRounds, run_bare));
+    TRY(judged.time(examiner, duration / 5 / kRounds, run_judged));
+    if (search) TRY(fuzzed.time(examiner, duration * 2 / 5 / kRounds, run_fuzzed));
   }
   Speeds speeds{.kernel = machine.kernel, .bare_per_s = bare.rate(), .judged_per_s = judged.rate()};
   if (!search) return speeds;

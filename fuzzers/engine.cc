@@ -25,12 +25,7 @@ constexpr unsigned kInventionPercent = 20;
 // libFuzzer asks for a crossover as often as for a mutation, which is too often.
 constexpr unsigned kCrossoverPercent = 30;
 
-struct Report {
-  Features reached;
-  std::vector<Specimen> adopted;
-
-  PMUCHECK_FIELDS(reached, adopted)
-};
+constexpr size_t kProposalsAtOnce = 16;
 
 __attribute__((used, section("__libfuzzer_extra_counters"))) uint8_t counters[kCounters];
 
@@ -62,11 +57,12 @@ class Driver {
       return;
     }
     if (!proposal_) return;
-    channel_.send(*std::exchange(proposal_, std::nullopt));
-    std::optional<Report> report = channel_.receive<Report>();
-    if (!report) _exit(0);
-    count(report->reached);
-    std::ranges::move(report->adopted, std::back_inserter(adopted_));
+    proposals_.push_back(*std::exchange(proposal_, std::nullopt));
+    if (proposals_.size() < kProposalsAtOnce) return;
+    channel_.send(std::exchange(proposals_, {}));
+    auto adopted = channel_.receive<std::vector<Specimen>>();
+    if (!adopted) _exit(0);
+    std::ranges::move(*adopted, std::back_inserter(adopted_));
   }
 
  private:
@@ -98,6 +94,7 @@ class Driver {
   SeededDice dice_;
   const Channel& channel_;
   std::optional<Program> proposal_;
+  std::vector<Program> proposals_;
   std::deque<Specimen> adopted_;
   bool is_adopting_ = false;
   uint64_t useful_inputs_ = 0;
@@ -163,13 +160,15 @@ Result<Engine> Engine::start(const Machine& machine, const std::vector<const Pmu
 }
 
 Result<Program> Engine::propose() {
-  std::optional<Program> program = child_.channel().receive<Program>();
-  if (!program) return tool_error("the mutator's process ended with {}", child_.stop());
-  return std::move(*program);
-}
-
-void Engine::report(Features reached) {
-  child_.channel().send(Report{std::move(reached), std::exchange(adopted_, {})});
+  if (proposed_.empty()) {
+    auto programs = child_.channel().receive<std::vector<Program>>();
+    if (!programs) return tool_error("the mutator's process ended with {}", child_.stop());
+    proposed_ = std::move(*programs);
+    child_.channel().send(std::exchange(adopted_, {}));
+  }
+  Program program = std::move(proposed_.back());
+  proposed_.pop_back();
+  return program;
 }
 
 }  // namespace pmucheck::fuzz

@@ -14,16 +14,14 @@ struct Specimen {
 };
 
 // libFuzzer, which chooses what to mutate next. Its driver never returns, so it lives in a child
-// and is asked for one program at a time.
+// and proposes a few programs ahead. It hears of results only through adopt().
 class Engine {
  public:
   static Result<Engine> start(const Machine& machine, const std::vector<const Pmu*>& subjects,
                               uint64_t seed);
 
-  // Each call is followed by one of report().
   Result<Program> propose();
-  void report(Features reached);
-  // Offers a program that came from elsewhere as one to build on.
+  // Gives it a program that reached something new, to build on.
   void adopt(Specimen specimen) { adopted_.push_back(std::move(specimen)); }
 
  private:
@@ -31,6 +29,7 @@ class Engine {
 
   Child child_;
   std::vector<Specimen> adopted_;
+  std::vector<Program> proposed_;
 };
 
 }  // namespace pmucheck::fuzz

@@ -31,7 +31,7 @@ class Search {
     std::vector<const Pmu*> subjects;
     uint64_t seed = 0;
     bool is_guided = true;
-    // Called before each run, which the machine may not outlive.
+    // Told of each program before its result is awaited, since the machine may not outlive it.
     std::function<void(const Program&)> announce;
   };
 
@@ -41,8 +41,12 @@ class Search {
   void build_on(Specimen specimen);
   // Runs a program from outside, and builds on it if it is novel.
   Result<Trial> attempt(Program program);
-  // Runs a program of the search's own choosing.
+  // The same, but it only joins those that advance() will run.
+  void suggest(Program program);
+  // Keeps the target busy with programs of the search's own choosing, and gives the oldest.
   Result<Trial> advance();
+  // Gives the oldest of those that advance() has left, without adding to them.
+  Result<Trial> collect();
   // If one is due, or is asked for. Gives the program that leaked.
   Result<std::optional<Trial>> audit(bool even_if_early = false);
 
@@ -50,19 +54,15 @@ class Search {
   std::string guidance() const;
 
  private:
-  // An audit costs as much as dozens of programs.
-  static constexpr uint64_t kProgramsPerAudit = 400;
-
   Search(Examiner& examiner, Settings settings, Engine engine)
       : examiner_(&examiner),
         settings_(std::move(settings)),
         engine_(std::move(engine)),
         pacer_(settings_.seed) {}
 
-  Result<Trial> examine(Program program, Feedback feedback);
-  Result<Trial> run(Program program);
-  Result<Trial> run_proposal();
-  Result<Trial> run_for_comparisons();
+  Feedback feedback() const { return settings_.is_guided ? Feedback::kEdges : Feedback::kNone; }
+  Status submit_one();
+  Trial learn_from(Program program, Examined examined);
 
   Examiner* examiner_;
   Settings settings_;
@@ -73,11 +73,10 @@ class Search {
   std::deque<Program> uncompared_;
   std::vector<Program> hinted_;
   uint64_t turns_ = 0;
-  uint64_t unaudited_ = kProgramsPerAudit;
   bool has_kcov_ = false;
 };
 
-// Whether a run left the kernel unfit for further programs.
+// Whether a run left the kernel unfit for further programs, or made it warn.
 bool has_spoilt_kernel(const Examined& examined);
 
 }  // namespace pmucheck::fuzz

@@ -108,6 +108,7 @@ class Worker {
     if (settings_.is_guided) TRY(take_up_corpus());
     if (shift_.runs_seeds) TRY(run_seeds());
     while (has_time()) TRY(run([this] { return search_->advance(); }));
+    while (examiner_.has_uncollected()) TRY(run([this] { return search_->collect(); }));
     if (meter_) TRY(meter_->fetch());
     count_lines();
     send_news();

@@ -58,24 +58,32 @@ Result<std::vector<Program>> search_toward(Examiner& examiner, const std::vector
   Scorers scorers;
 
   auto unseen = seeds.begin();
-  const auto next = [&]() -> Result<Trial> {
+  const auto suggest = [&] {
     unseen = std::find_if(unseen, seeds.end(),
                           [&](const Program& program) { return !obstacle_to(program, machine); });
-    if (unseen != seeds.end()) return search.attempt(*unseen++);
-    if (scorers.programs.empty() || !dice.chance(kPercentOnScorers)) return search.advance();
-    const Program parent = fuzz::fit(scorers.pick(dice), machine);
-    return search.attempt(dice.chance(15) ? mutator.cross(parent, scorers.pick(dice))
-                                          : mutator.mutate(parent));
+    if (unseen != seeds.end()) {
+      search.suggest(*unseen++);
+    } else if (!scorers.programs.empty() && dice.chance(kPercentOnScorers)) {
+      const Program parent = fuzz::fit(scorers.pick(dice), machine);
+      search.suggest(dice.chance(15) ? mutator.cross(parent, scorers.pick(dice))
+                                     : mutator.mutate(parent));
+    }
   };
-  for (bool is_last = false; !is_last;) {
-    is_last = fuzz::Clock::now() >= deadline || was_interrupted();
-    if (const auto culprit = TRY(search.audit(is_last)))
+  const auto audit = [&](bool even_if_early) -> Status {
+    if (const auto culprit = TRY(search.audit(even_if_early)))
       interest(culprit->program, culprit->examined);
-    if (is_last) break;
-    const Trial trial = TRY(next());
+    return {};
+  };
+  const auto has_time = [&] { return fuzz::Clock::now() < deadline && !was_interrupted(); };
+  while (has_time() || examiner.has_uncollected()) {
+    TRY(audit(false));
+    const bool goes_on = has_time() || !examiner.has_uncollected();
+    if (goes_on) suggest();
+    const Trial trial = TRY(goes_on ? search.advance() : search.collect());
     if (trial.examined.transcript.ending != Ending::kRefused)
       scorers.consider(trial, interest(trial.program, trial.examined));
   }
+  TRY(audit(true));
   return std::move(scorers.programs);
 }
 

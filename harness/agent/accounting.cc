@@ -3,15 +3,23 @@
 #include <fcntl.h>
 #include <linux/hw_breakpoint.h>
 
+#include <algorithm>
 #include <array>
 #include <bit>
 
 #include "agent/perf_calls.h"
 #include "base/mapping.h"
 #include "base/text.h"
+#include "program/program.h"
 
 namespace pmucheck::agent {
 namespace {
+
+constexpr size_t kStrayDescriptors = 2;
+
+bool is_open(int fd) {
+  return fcntl(fd, F_GETFD) >= 0;
+}
 
 std::optional<std::string> reread(const Fd& file) {
   std::string content;
@@ -27,14 +35,20 @@ std::optional<std::string> reread(const Fd& file) {
 }  // namespace
 
 Accounting::Accounting()
-    : status_(open("/proc/self/status", O_RDONLY)), maps_(open("/proc/self/maps", O_RDONLY)) {}
+    : status_(open("/proc/self/status", O_RDONLY)), maps_(open("/proc/self/maps", O_RDONLY)) {
+  for (int fd = 0; free_descriptors_.size() < kMostEvents + kStrayDescriptors; ++fd) {
+    if (is_open(fd)) {
+      ++own_descriptors_;
+    } else {
+      free_descriptors_.push_back(fd);
+    }
+  }
+}
 
 uint64_t Accounting::descriptors(size_t events) const {
-  constexpr int kAgentsOwn = 16;
-  uint64_t count = 0;
-  for (int fd = 0; fd < kAgentsOwn + static_cast<int>(events); ++fd)
-    count += fcntl(fd, F_GETFD) >= 0 ? 1 : 0;
-  return count;
+  return own_descriptors_ +
+         std::ranges::count_if(std::span(free_descriptors_).first(events + kStrayDescriptors),
+                               is_open);
 }
 
 std::optional<uint64_t> Accounting::perf_mappings() const {
@@ -47,7 +61,11 @@ std::optional<uint64_t> Accounting::perf_mappings() const {
 
 std::optional<uint64_t> Accounting::pinned_pages() const {
   constexpr std::string_view kLabel = "VmPin:";
-  const std::string status = reread(status_).value_or("");
+  // The line is near the start, unless the user has very many groups.
+  std::array<char, 512> start;
+  std::string status(start.data(),
+                     std::max<ssize_t>(pread(status_.get(), start.data(), start.size(), 0), 0));
+  if (status.find("VmHWM:") == std::string::npos) status = reread(status_).value_or("");
   const size_t at = status.find(kLabel);
   if (at == std::string::npos) return std::nullopt;
   return std::strtoull(&status[at + kLabel.size()], nullptr, 10) / (getpagesize() / 1024);

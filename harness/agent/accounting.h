@@ -25,6 +25,8 @@ class Accounting {
  private:
   Fd status_;
   Fd maps_;
+  uint64_t own_descriptors_ = 0;
+  std::vector<int> free_descriptors_;  // The lowest.
 };
 
 }  // namespace pmucheck::agent

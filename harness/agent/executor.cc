@@ -43,6 +43,12 @@ std::map<std::string, std::string> read_gcov_files() {
   return files;
 }
 
+bool may_stray(const Program& program) {
+  return std::ranges::any_of(program.steps, [](const Step& step) {
+    return step.on || step.op == Op::kWait || step.op == Op::kOffline;
+  });
+}
+
 std::optional<std::string> reason_to_refuse(const Program& program, const Machine& machine) {
   if (const Status valid = validate(program); !valid) return valid.error().message;
   return obstacle_to(program, machine);
@@ -51,8 +57,7 @@ std::optional<std::string> reason_to_refuse(const Program& program, const Machin
 }  // namespace
 
 Transcript Executor::run(const protocol::Request& request, const StepSink& sink) {
-  if (request.bare_loops != 0)
-    return {.extras = {.bare_loop_ns = time_bare_loop(request.bare_loops)}};
+  if (request.bare_loops != 0) return {.extras = {.run_ns = time_bare_loop(request.bare_loops)}};
   if (request.wants_gcov) return {.extras = {.gcov_files = read_gcov_files()}};
   const Program& program = request.program;
   const bool thorough = request.is_thorough();
@@ -63,9 +68,14 @@ Transcript Executor::run(const protocol::Request& request, const StepSink& sink)
                         .clock_ns = monotonic_ns(),
                         .tid = static_cast<uint32_t>(gettid())};
   if (machine_.is_shared()) log_.new_lines();
-  move_to_cpu(machine_.usable_cpus.front());
+  if (std::exchange(may_have_strayed_, may_stray(program)))
+    move_to_cpu(machine_.usable_cpus.front());
 
+  // The costly measurements map buffers of their own.
+  const auto pinned = thorough ? std::nullopt : pinned_at_rest_;
   transcript.before = all_holdings(program, thorough);
+  transcript.before.pinned_pages = pinned ? pinned : accounting_.pinned_pages();
+  if (!thorough) transcript.steps.reserve(program.steps.size());
   kcov_.start(request.feedback);
   run_steps(program, [&](StepResult result) {
     if (thorough) return sink(result);
@@ -75,6 +85,8 @@ Transcript Executor::run(const protocol::Request& request, const StepSink& sink)
 
   transcript.claims = probe_claims(program);
   transcript.after = all_holdings(program, thorough);
+  transcript.after.pinned_pages = accounting_.pinned_pages();
+  pinned_at_rest_ = thorough ? std::nullopt : transcript.after.pinned_pages;
   transcript.teardown_facts = models_.new_facts();
   transcript.facts_overflowed = models_.restart_log();
   if (request.depth == protocol::Depth::kRepeated && !machine_.is_shared())
@@ -84,6 +96,7 @@ Transcript Executor::run(const protocol::Request& request, const StepSink& sink)
   if (machine_.tier == Tier::kDisruptive && !transcript.kernel_log.empty()) {
     write_setting("/sys/kernel/debug/clear_warn_once", "1");
   }
+  transcript.extras.run_ns = monotonic_ns() - transcript.clock_ns;
   return transcript;
 }
 
@@ -165,7 +178,6 @@ Holdings Executor::all_holdings(const Program& program, bool thorough) const {
       });
   return {.descriptors = accounting_.descriptors(events),
           .perf_mappings = thorough ? accounting_.perf_mappings() : std::nullopt,
-          .pinned_pages = accounting_.pinned_pages(),
           .user_charge = thorough ? accounting_.user_charge(machine_) : std::nullopt,
           .breakpoint_slots = thorough && minds_slots && !machine_.is_shared()
                                   ? accounting_.breakpoint_slots()

@@ -29,9 +29,11 @@ class Executor {
 
   const Machine& machine_;
   KernelLog& log_;
-  Accounting accounting_;
   Models models_;
   Kcov kcov_;
+  Accounting accounting_;  // Last, since it notes which descriptors are the agent's own.
+  std::optional<uint64_t> pinned_at_rest_;  // As the last program left it.
+  bool may_have_strayed_ = true;            // From the first CPU.
 };
 
 }  // namespace pmucheck::agent

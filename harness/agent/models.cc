@@ -8,6 +8,8 @@ namespace pmucheck::agent {
 Models::Models() : device_(open(PMUCHECK_MODEL_DEVICE, O_RDWR)) {
   if (device_)
     log_ = Mapping(PMUCHECK_LOG_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, device_.get());
+  // Or each fork would copy its page tables.
+  if (log_) madvise(log_.bytes().data(), log_.bytes().size(), MADV_DONTFORK);
 }
 
 int Models::request(const pmucheck_run& run) const {

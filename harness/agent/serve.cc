@@ -1,6 +1,7 @@
 #include "agent/serve.h"
 
 #include <linux/capability.h>
+#include <malloc.h>
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -93,24 +94,53 @@ Snapshot describe_machine(const Service& service, const KernelLog& log) {
           .workload_code = {workload_code().begin(), workload_code().end()}};
 }
 
-std::optional<protocol::Request> receive_request(int input) {
-  Bytes bytes(sizeof(protocol::Header));
-  if (!read_exactly(input, bytes)) return std::nullopt;
-  const auto header = ByteReader(bytes).read<protocol::Header>();
-  if (!header.is_sound() || header.message != Message::kRun) return std::nullopt;
-  bytes.resize(header.size);
-  if (!read_exactly(input, bytes)) return std::nullopt;
-  return wire::decode<protocol::Request>(bytes);
-}
+// Reads ahead, since several requests may come at once.
+class RequestReader {
+ public:
+  explicit RequestReader(int input) : input_(input) {}
+
+  std::optional<protocol::Request> next() {
+    const auto header = ByteReader(take(sizeof(protocol::Header))).read<protocol::Header>();
+    if (!header.is_sound() || header.message != Message::kRun) return std::nullopt;
+    return wire::decode<protocol::Request>(take(header.size));
+  }
+
+ private:
+  // Empty once the controller has gone.
+  ByteView take(size_t size) {
+    constexpr size_t kBlock = 16 << 10;
+    if (end_ - start_ < size) {
+      std::copy(buffer_.data() + start_, buffer_.data() + end_, buffer_.data());
+      end_ -= std::exchange(start_, 0);
+      buffer_.resize(std::max(buffer_.size(), size + kBlock));
+    }
+    while (end_ - start_ < size) {
+      const ssize_t got = read(input_, &buffer_[end_], buffer_.size() - end_);
+      if (got < 0 && errno == EINTR) continue;
+      if (got <= 0) return {};
+      end_ += got;
+    }
+    return ByteView(buffer_).subspan(std::exchange(start_, start_ + size), size);
+  }
+
+  int input_;
+  Bytes buffer_;
+  size_t start_ = 0;
+  size_t end_ = 0;
+};
 
 void work(const Service& service, const Machine& machine, KernelLog& log) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
+  // Giving memory back and faulting it in again would cost more than many a program.
+  mallopt(M_MMAP_THRESHOLD, 1 << 20);
+  mallopt(M_TRIM_THRESHOLD, 1 << 20);
   hold_signals();
   Executor executor(machine, log);
   const auto send_step = [&](const StepResult& step) {
     write_all(service.output, protocol::frame(Message::kStep, step));
   };
-  while (const auto request = receive_request(service.input)) {
+  RequestReader requests(service.input);
+  while (const auto request = requests.next()) {
     write_all(service.output,
               protocol::frame(Message::kTranscript, executor.run(*request, send_step)));
   }

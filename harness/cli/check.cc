@@ -83,15 +83,23 @@ class Check {
     if (wants("generated") && cases >= kCasesWorthASweep) TRY(sweep_faults());
     // Unless asked for more, a check keeps within kselftest's time limit.
     const int moves = options_.cases || duration ? kManyMoves : kFewMoves;
-    for (uint64_t done = 0;
-         wants("generated") && done < cases && (!duration || Clock::now() - started < *duration);
-         ++done) {
-      TRY(examine(generate(machine(), subjects_, ledger_.outcome.seed, first_case + done, moves),
-                  "generated", Depth::kQuick));
+    std::deque<Generated> under_way;
+    for (uint64_t made = 0;;) {
+      while (made < cases && examiner_.has_room() && wants("generated") &&
+             (!duration || Clock::now() - started < *duration)) {
+        under_way.push_back(
+            generate(machine(), subjects_, ledger_.outcome.seed, first_case + made++, moves));
+        examiner_.submit(under_way.back().program);
+      }
+      if (under_way.empty() || !wants("generated")) return audit();
+      if (examiner_.is_audit_due()) TRY(audit());
+      const Examined examined = TRY(examiner_.collect()).second;
+      if (examined.transcript.ending != Ending::kRefused)
+        TRY(account(under_way.front(), "generated", examined));
+      under_way.pop_front();
       ++ledger_.outcome.generated_programs;
       show_progress("generated programs");
     }
-    return audit();
   }
 
   Result<std::vector<lab::GcovFiles>> take_gcov() { return examiner_.take_gcov(); }

@@ -41,7 +41,7 @@ class Gauge {
 
  private:
   Result<uint64_t> count_hits() {
-    lab::GcovFiles data = TRY(examiner_.target().run({.wants_gcov = true})).extras.gcov_files;
+    lab::GcovFiles data = TRY(examiner_.ask({.wants_gcov = true})).extras.gcov_files;
     // A header's lines are counted in the objects beside it.
     std::erase_if(data, [this](const auto& object) {
       return std::ranges::none_of(files_, [&](const std::string& file) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <deque>
+
 #include "lab/coverage.h"
 #include "properties/judge.h"
 #include "target/target.h"
@@ -12,6 +14,8 @@ using protocol::Feedback;
 struct Examined {
   Transcript transcript;
   Judgement judgement;
+
+  bool may_have_spoilt_kernel() const;
 };
 
 // Whether a rule's violations are wanted. An empty filter wants all.
@@ -24,13 +28,24 @@ class Examiner {
       : target_(std::move(target)), wants_(std::move(wants)) {}
 
   const Machine& machine() const { return target_.machine(); }
-  Target& target() { return target_; }
+  // For what is no program, and so is not judged.
+  Result<Transcript> ask(const protocol::Request& request);
 
   Result<Examined> run(const Program& program, Depth depth, Feedback feedback = Feedback::kNone);
   // The same, as part of a search. On a shared machine it drops a violation that another process
   // could have faked, unless that repeats. A quick run is kept for the next audit.
   Result<Examined> examine(const Program& program, Depth depth,
                            Feedback feedback = Feedback::kNone);
+
+  // Quick examinations as a stream, so that the target need not wait for the controller: submit
+  // while there is room, then collect the oldest. Anything else may be run in between.
+  bool has_room() const;
+  void submit(Program program, Feedback feedback = Feedback::kNone);
+  bool has_uncollected() const { return !waiting_.empty() || !finished_.empty(); }
+  const Program& next_to_collect() const;
+  // Lets the target begin while the caller is busy elsewhere. collect() does so too.
+  Status start();
+  Result<std::pair<Program, Examined>> collect();
 
   // Quick runs leave out the costly measurements. An audit takes them, and if something has leaked
   // since the last one, finds the program that did it. Ask before each quick run, and audit once
@@ -55,6 +70,10 @@ class Examiner {
     bool is_stale = false;  // The kernel has warned since, and may have leaked on that path.
   };
 
+  Result<Examined> assess(const Program& program, Transcript transcript);
+  Result<Examined> confirm(const Program& program, Depth depth, Examined examined);
+  Status finish_oldest();
+  Status finish_all();
   void drop_unwanted(Judgement& judgement) const;
   Status save_gcov();
   void replace_guest();
@@ -69,7 +88,10 @@ class Examiner {
   Target target_;
   RuleFilter wants_;
   std::function<bool(const std::string&)> is_known_;
+  std::deque<protocol::Request> waiting_;  // The first ones are under way on the target.
+  std::deque<std::pair<Program, Examined>> finished_;
   std::vector<Program> unaudited_;
+  size_t unaudited_steps_ = 0;
   std::optional<Baseline> baseline_;
   std::set<std::string> explained_growth_;
   bool keeps_gcov_ = false;

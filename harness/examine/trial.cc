@@ -123,10 +123,15 @@ Status Trial::run(const Program& program, Depth depth, const std::string& origin
   if (depth == Depth::kQuick &&
       (examiner(kBase).is_audit_due() || examiner(kPatched).is_audit_due()))
     TRY(audit());
-  TRY(examiner(kPatched).target().begin({program, depth}));
   BothSides<Examined> runs;
   for (const Side side : {kBase, kPatched}) {
-    runs[side] = TRY(examiner(side).examine(program, depth));
+    if (depth != Depth::kQuick) break;
+    examiner(side).submit(program);
+    TRY(examiner(side).start());
+  }
+  for (const Side side : {kBase, kPatched}) {
+    runs[side] = depth == Depth::kQuick ? TRY(examiner(side).collect()).second
+                                        : TRY(examiner(side).examine(program, depth));
     note(side, runs[side].judgement);
   }
   if (runs[kBase].transcript.ending == Ending::kRefused) return {};

@@ -14,8 +14,11 @@ std::span<const Architecture> architectures() {
        .image = "arch/x86/boot/bzImage",
        .emulator = "qemu-system-x86_64",
        // BTS needs an Intel CPU. Without ACPI, the kernel sees only one CPU of each socket.
-       .board = {"-M", "pc", "-cpu", "Skylake-Client,check=off", "-smp", "2,sockets=2"},
-       .virtio_serial = "virtio-serial-pci",
+       // The features left out are slower to emulate than what software uses in their place.
+       .board = {"-M", "pc", "-cpu",
+                 "Skylake-Client,check=off,-erms,-xsave,-avx,-avx2,-fma,-f16c,-smap", "-smp",
+                 "2,sockets=2"},
+       .virtio_serial = "virtio-serial-pci,ioeventfd=off",
        .spare_serial = "isa-serial,index=1",
        // A loaded host upsets the guest's checks of one clock against another.
        .kernel_arguments = "console=ttyS0 no_timer_check tsc=reliable",

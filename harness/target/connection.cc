@@ -50,7 +50,6 @@ void Connection::skip_to_frame() {
 
 void Connection::send(ByteView frame) {
   outgoing_.insert(outgoing_.end(), frame.begin(), frame.end());
-  flush();
 }
 
 void Connection::flush() {

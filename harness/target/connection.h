@@ -30,20 +30,24 @@ class Connection {
   // For a target whose console is not ours.
   void follow(ConsoleFile console) { console_file_ = std::move(console); }
 
-  // Never waits: what does not fit goes during receive().
   void send(ByteView frame);
+  // Never waits: what does not fit goes during receive().
+  void flush();
   Received receive(Seconds patience);
+  bool is_within_a_message() const { return !incoming_.empty(); }
 
   // The console's lines since the last call.
   std::vector<std::string> take_console();
 
+  // How many requests may be under way. More than one only where an answer that was written is
+  // sure to arrive, or a crash would be blamed on an earlier program.
+  size_t window = 1;
   // Told when the agent is given up, with the request in flight and whether it only fell silent.
   std::function<void(const protocol::Request&, bool hung)> on_loss;
 
  private:
   // False once the other side has gone.
   bool exchange(int wait_ms);
-  void flush();
   bool read_console();
   void skip_to_frame();
 

@@ -18,11 +18,14 @@ void append(Arguments& arguments, const Arguments& more) {
 }
 
 // Always emulated: /dev/kvm can open and then hang a guest for good, and the models need no more.
-Arguments machine_arguments(const lab::Architecture& architecture) {
+// The CPUs of an obedient lab take turns on one thread. That is quicker, more repeatable, and on a
+// busy host neither spins on a lock of the other.
+Arguments machine_arguments(const Guest& guest) {
+  const lab::Architecture& architecture = *guest.architecture;
+  const bool is_obedient = !guest.variant.empty() && !guest.free_running;
   Arguments arguments = {architecture.emulator,
                          "-accel",
-                         "tcg,thread=multi",
-
+                         is_obedient ? "tcg,thread=single" : "tcg,thread=multi",
                          "-m",
                          "1024",
                          "-nodefaults",
@@ -65,7 +68,7 @@ std::string kernel_arguments(const Guest& guest) {
   return fmt::format("{} rdinit={} -- guest", text, protocol::kGuestAgent);
 }
 
-Result<Connection> start_emulator(Command command) {
+Result<Connection> start_emulator(Command command, size_t window) {
   std::vector<Fd> ours;
   std::vector<Fd> theirs;
   for (const char* name : {"virtio", "spare", "console"}) {
@@ -81,7 +84,9 @@ Result<Connection> start_emulator(Command command) {
   Process process = TRY(Process::start(command));
   Fd console = std::move(ours.back());
   ours.pop_back();
-  return Connection(std::move(process), std::move(ours), std::move(console));
+  Connection connection(std::move(process), std::move(ours), std::move(console));
+  connection.window = window;
+  return connection;
 }
 
 }  // namespace
@@ -104,7 +109,7 @@ Launcher local_launcher(Tier tier) {
 
 Result<Launcher> guest_launcher(const Guest& guest) {
   const lab::Architecture& architecture = *guest.architecture;
-  Command command{.arguments = machine_arguments(architecture), .shielded = true};
+  Command command{.arguments = machine_arguments(guest), .shielded = true};
   // Copies in memory: nothing to clean up, and a rebuilt lab cannot change under a running check.
   const auto files = std::make_shared<std::vector<Fd>>();
   const auto attach = [&](const char* option, const std::string& content) -> Status {
@@ -122,7 +127,9 @@ Result<Launcher> guest_launcher(const Guest& guest) {
          {"-append", kernel_arguments(guest), "-serial", "chardev:console", "-device",
           architecture.virtio_serial + ",max_ports=2", "-device", "virtserialport,chardev=virtio",
           "-device", architecture.spare_serial + ",chardev=spare"});
-  return Launcher([command, files] { return start_emulator(command); });
+  // A serial line, which a kernel from elsewhere may need, keeps answers in the guest for a while.
+  const size_t window = guest.variant.empty() ? 1 : 24;
+  return Launcher([command, files, window] { return start_emulator(command, window); });
 }
 
 }  // namespace pmucheck

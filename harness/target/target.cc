@@ -39,25 +39,32 @@ Status Target::connect() {
                       printable(machine_->kernel));
   }
   if (!machine_) machine_ = std::make_unique<Machine>(std::move(*snapshot));
+  window_ = connection.window;
   connection_.emplace(std::move(connection));
   return {};
 }
 
-Status Target::begin(const protocol::Request& request) {
-  Bytes frame = protocol::frame(Message::kRun, request);
-  if (frame == begun_) return {};
-  // Or the answer to another request would be taken for this one's.
-  if (!begun_.empty()) discard();
+Status Target::send(const protocol::Request& request) {
   if (!connection_) TRY(connect());
-  connection_->take_console();
-  connection_->send(frame);
-  begun_ = std::move(frame);
+  if (under_way_.empty()) connection_->take_console();
+  connection_->send(protocol::frame(Message::kRun, request));
+  under_way_.push_back(request);
   return {};
 }
 
+void Target::flush() {
+  if (connection_) connection_->flush();
+}
+
 Result<Transcript> Target::run(const protocol::Request& request) {
-  TRY(begin(request));
-  begun_.clear();
+  while (!under_way_.empty()) receive();
+  TRY(send(request));
+  return *receive();
+}
+
+std::optional<Transcript> Target::receive() {
+  const protocol::Request request = std::move(under_way_.front());
+  under_way_.pop_front();
   std::vector<StepResult> steps;
   Connection::Received received;
   while ((received = connection_->receive(patience_)).message == Message::kStep) {
@@ -68,6 +75,10 @@ Result<Transcript> Target::run(const protocol::Request& request) {
   auto transcript = received.message == Message::kTranscript
                         ? wire::decode<Transcript>(received.body)
                         : std::nullopt;
+  if (!transcript && !under_way_.empty() && connection_->is_within_a_message()) {
+    discard();
+    return std::nullopt;
+  }
   if (!transcript) {
     transcript = {.ending = received.kind == Kind::kTimedOut ? Ending::kHung : Ending::kTargetDied,
                   .kernel_log = connection_->take_console()};
@@ -76,7 +87,9 @@ Result<Transcript> Target::run(const protocol::Request& request) {
   }
   transcript->is_thorough = request.is_thorough();
   if (request.is_thorough()) transcript->steps = std::move(steps);
-  return std::move(*transcript);
+  // A worker takes with it the requests that it has read ahead.
+  if (transcript->ending == Ending::kWorkerDied && !under_way_.empty()) discard();
+  return transcript;
 }
 
 }  // namespace pmucheck

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <memory>
 
 #include "machine/machine.h"
@@ -18,14 +19,23 @@ class Target {
   static Result<Target> start(Launcher launcher, Seconds patience);
 
   const Machine& machine() const { return *machine_; }
+  // The answers to any requests under way are dropped.
   Result<Transcript> run(const protocol::Request& request);
-  // Lets the target start on the request that run() will get next, while the caller is busy with
-  // another target.
-  Status begin(const protocol::Request& request);
+
+  // How many requests may be under way at once.
+  size_t window() const { return window_; }
+  size_t under_way() const { return under_way_.size(); }
+  // It leaves with the next flush() or receive().
+  Status send(const protocol::Request& request);
+  void flush();
+  // The answer to the oldest request. If the target is lost, so are the later ones. Nothing if a
+  // later one ended it before this answer was through.
+  std::optional<Transcript> receive();
+
   // For when a finding may have spoilt the kernel's state.
   void discard() {
     connection_.reset();
-    begun_.clear();
+    under_way_.clear();
   }
 
  private:
@@ -37,7 +47,8 @@ class Target {
   Launcher launcher_;
   Seconds patience_;
   std::optional<Connection> connection_;
-  Bytes begun_;  // The request that is under way, as it was sent.
+  std::deque<protocol::Request> under_way_;
+  size_t window_ = 1;
   std::unique_ptr<Machine> machine_;
 };
 

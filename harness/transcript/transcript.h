@@ -119,10 +119,10 @@ struct Extras {
   bool has_kcov = false;
   std::vector<uint32_t> edges;  // Hashes, each once.
   std::vector<Comparison> comparisons;
-  uint64_t bare_loop_ns = 0;
+  uint64_t run_ns = 0;                            // How long the program, or the bare loop, took.
   std::map<std::string, std::string> gcov_files;  // By path below debugfs's gcov directory.
 
-  PMUCHECK_FIELDS(has_kcov, edges, comparisons, bare_loop_ns, gcov_files)
+  PMUCHECK_FIELDS(has_kcov, edges, comparisons, run_ns, gcov_files)
 };
 
 // All that was observed while one program ran.

@@ -86,12 +86,13 @@ size_t longest_run_found(bool is_guided) {
   for (int round = 0; round < 4000; ++round) {
     Features features;
     Feature run = 0;
-    for (const Step& step : must(engine.propose()).steps) {
+    const Program program = must(engine.propose());
+    for (const Step& step : program.steps) {
       run = step.op == Op::kRename ? run + 1 : 0;
       if (run > features.size()) features.push_back(run);
     }
+    if (is_guided && features.size() > longest) engine.adopt({to_text(program), features});
     longest = std::max(longest, features.size());
-    engine.report(is_guided ? features : Features());
   }
   return longest;
 }
@@ -110,7 +111,6 @@ TEST(Engine, BuildsOnWhatItAdoptsWithoutProposingItAgain) {
     const Program program = must(engine.propose());
     ASSERT_NE(program, adopted);
     for (const Step& step : program.steps) marks.insert(step.attr.sig_data);
-    engine.report({});
   }
   EXPECT_THAT(marks, Contains(12345));
 }

@@ -54,13 +54,24 @@ TEST(Target, GarbageIsNotTakenForATranscript) {
   EXPECT_EQ(must(target.run({})).ending, Ending::kTargetDied);
 }
 
-TEST(Target, ARequestThatWasBegunRunsOnceAndAnswersNoOther) {
+TEST(Target, RequestsUnderWayAreAnsweredInOrderAndNeverForAnother) {
   Target target = must(Target::start(local_launcher(Tier::kSafe), Seconds(60)));
-  must(target.begin({program_of("work")}));
-  EXPECT_EQ(must(target.run({program_of("work")})).steps.size(), 1U);
-  EXPECT_EQ(must(target.run({program_of("work\nwork")})).steps.size(), 2U);
-  must(target.begin({program_of("work")}));
+  for (const char* text : {"work", "work\nwork", "work\nwork\nwork"})
+    must(target.send({program_of(text)}));
+  EXPECT_EQ(target.receive().value().steps.size(), 1U);
+  EXPECT_EQ(target.receive().value().steps.size(), 2U);
   EXPECT_EQ(must(target.run({})).steps.size(), 0U);
+  EXPECT_EQ(target.under_way(), 0U);
+}
+
+TEST(Target, ADeathWithinAnAnswerIsNotBlamedOnItsProgramIfAnotherFollowed) {
+  int boots = 0;
+  Target target = must(Target::start(fake_guest("printf PMC1", boots), Seconds(60)));
+  must(target.send({}));
+  must(target.send({}));
+  EXPECT_FALSE(target.receive().has_value());
+  EXPECT_EQ(target.under_way(), 0U);
+  EXPECT_EQ(must(target.run({})).ending, Ending::kTargetDied);
 }
 
 TEST(ConsoleFile, GivesOnlyWhatIsNewAndFollowsALogThatStartsAgain) {
