@@ -61,11 +61,7 @@ std::optional<uint64_t> Accounting::perf_mappings() const {
 
 std::optional<uint64_t> Accounting::pinned_pages() const {
   constexpr std::string_view kLabel = "VmPin:";
-  // The line is near the start, unless the user has very many groups.
-  std::array<char, 512> start;
-  std::string status(start.data(),
-                     std::max<ssize_t>(pread(status_.get(), start.data(), start.size(), 0), 0));
-  if (status.find("VmHWM:") == std::string::npos) status = reread(status_).value_or("");
+  const std::string status = reread(status_).value_or("");
   const size_t at = status.find(kLabel);
   if (at == std::string::npos) return std::nullopt;
   return std::strtoull(&status[at + kLabel.size()], nullptr, 10) / (getpagesize() / 1024);

@@ -11,7 +11,6 @@
 #include "agent/workload.h"
 #include "base/files.h"
 #include "program/admission.h"
-#include "program/validate.h"
 
 namespace pmucheck::agent {
 namespace {
@@ -49,11 +48,6 @@ bool may_stray(const Program& program) {
   });
 }
 
-std::optional<std::string> reason_to_refuse(const Program& program, const Machine& machine) {
-  if (const Status valid = validate(program); !valid) return valid.error().message;
-  return obstacle_to(program, machine);
-}
-
 }  // namespace
 
 Transcript Executor::run(const protocol::Request& request, const StepSink& sink) {
@@ -61,7 +55,8 @@ Transcript Executor::run(const protocol::Request& request, const StepSink& sink)
   if (request.wants_gcov) return {.extras = {.gcov_files = read_gcov_files()}};
   const Program& program = request.program;
   const bool thorough = request.is_thorough();
-  if (auto reason = reason_to_refuse(program, machine_))
+  const bool is_trusted = request.is_admitted && machine_.tier == Tier::kDisruptive;
+  if (auto reason = is_trusted ? std::nullopt : reason_to_refuse(program, machine_))
     return {.ending = Ending::kRefused, .reason = std::move(*reason)};
   Transcript transcript{.workload_address = workload_entry(0),
                         .data_address = reinterpret_cast<uint64_t>(workload_data()),
@@ -74,7 +69,7 @@ Transcript Executor::run(const protocol::Request& request, const StepSink& sink)
   // The costly measurements map buffers of their own.
   const auto pinned = thorough ? std::nullopt : pinned_at_rest_;
   transcript.before = all_holdings(program, thorough);
-  transcript.before.pinned_pages = pinned ? pinned : accounting_.pinned_pages();
+  transcript.before.pinned_pages = pinned ? pinned : pinned_pages();
   if (!thorough) transcript.steps.reserve(program.steps.size());
   kcov_.start(request.feedback);
   run_steps(program, [&](StepResult result) {
@@ -85,7 +80,7 @@ Transcript Executor::run(const protocol::Request& request, const StepSink& sink)
 
   transcript.claims = probe_claims(program);
   transcript.after = all_holdings(program, thorough);
-  transcript.after.pinned_pages = accounting_.pinned_pages();
+  transcript.after.pinned_pages = pinned_pages();
   pinned_at_rest_ = thorough ? std::nullopt : transcript.after.pinned_pages;
   transcript.teardown_facts = models_.new_facts();
   transcript.facts_overflowed = models_.restart_log();
@@ -162,11 +157,16 @@ void Executor::observe(const Step& step, Operations& operations, StepResult& res
   if (!result.ran) return;
   const bool maps = step.op == Op::kMap || step.op == Op::kMapAux;
   if (maps || step.op == Op::kUnmap || step.op == Op::kUnmapAux)
-    result.holdings.pinned_pages = accounting_.pinned_pages();
+    result.holdings.pinned_pages = pinned_pages();
   if (result.error == 0) return;
   if (maps) result.holdings.perf_mappings = accounting_.perf_mappings();
   if (step.op == Op::kOpen)
     result.holdings.descriptors = accounting_.descriptors(operations.events().size());
+}
+
+std::optional<uint64_t> Executor::pinned_pages() const {
+  const std::optional<uint64_t> pages = models_.pinned_pages();
+  return pages ? pages : accounting_.pinned_pages();
 }
 
 Holdings Executor::all_holdings(const Program& program, bool thorough) const {

@@ -24,6 +24,7 @@ class Executor {
   void watch_memory(const Program& program, Transcript& transcript);
   void run_steps(const Program& program, const std::function<void(StepResult)>& report);
   void observe(const Step& step, Operations& operations, StepResult& result);
+  std::optional<uint64_t> pinned_pages() const;
   Holdings all_holdings(const Program& program, bool thorough) const;
   std::vector<ClaimProbe> probe_claims(const Program& program) const;
 

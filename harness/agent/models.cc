@@ -16,6 +16,12 @@ int Models::request(const pmucheck_run& run) const {
   return ioctl(device_.get(), PMUCHECK_IOC_RUN, &run);
 }
 
+std::optional<uint64_t> Models::pinned_pages() const {
+  uint64_t pages = 0;
+  if (!device_ || ioctl(device_.get(), PMUCHECK_IOC_PINNED, &pages) != 0) return std::nullopt;
+  return pages;
+}
+
 std::vector<ModelFact> Models::new_facts() {
   std::vector<ModelFact> facts;
   while (next_ + sizeof(pmucheck_fact) <= log_.bytes().size()) {

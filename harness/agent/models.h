@@ -16,6 +16,9 @@ class Models {
   // As ioctl() returns.
   int request(const pmucheck_run& run) const;
 
+  // VmPin, without the cost of all else that /proc prints beside it.
+  std::optional<uint64_t> pinned_pages() const;
+
   std::vector<ModelFact> new_facts();
   // Call only while nothing is being traced. Gives whether facts were lost since the last call.
   bool restart_log();

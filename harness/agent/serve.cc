@@ -99,7 +99,8 @@ class RequestReader {
  public:
   explicit RequestReader(int input) : input_(input) {}
 
-  std::optional<protocol::Request> next() {
+  // Flattened, like answer(), since a call is what an emulator does slowest.
+  [[gnu::flatten]] std::optional<protocol::Request> next() {
     const auto header = ByteReader(take(sizeof(protocol::Header))).read<protocol::Header>();
     if (!header.is_sound() || header.message != Message::kRun) return std::nullopt;
     return wire::decode<protocol::Request>(take(header.size));
@@ -129,6 +130,10 @@ class RequestReader {
   size_t end_ = 0;
 };
 
+[[gnu::flatten]] void answer(int output, const Transcript& transcript, Bytes& buffer) {
+  write_all(output, buffer = protocol::frame(Message::kTranscript, transcript, std::move(buffer)));
+}
+
 void work(const Service& service, const Machine& machine, KernelLog& log) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   // Giving memory back and faulting it in again would cost more than many a program.
@@ -140,10 +145,9 @@ void work(const Service& service, const Machine& machine, KernelLog& log) {
     write_all(service.output, protocol::frame(Message::kStep, step));
   };
   RequestReader requests(service.input);
-  while (const auto request = requests.next()) {
-    write_all(service.output,
-              protocol::frame(Message::kTranscript, executor.run(*request, send_step)));
-  }
+  Bytes buffer;
+  while (const auto request = requests.next())
+    answer(service.output, executor.run(*request, send_step), buffer);
 }
 
 }  // namespace

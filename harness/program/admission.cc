@@ -8,6 +8,7 @@
 #include <set>
 
 #include "program/resolve.h"
+#include "program/validate.h"
 
 namespace pmucheck {
 namespace {
@@ -172,6 +173,11 @@ std::optional<std::string> obstacle_to(const Program& program, const Machine& ma
     if (const Status status = review.add(step); !status) return status.error().message;
   }
   return std::nullopt;
+}
+
+std::optional<std::string> reason_to_refuse(const Program& program, const Machine& machine) {
+  if (const Status valid = validate(program); !valid) return valid.error().message;
+  return obstacle_to(program, machine);
 }
 
 bool watches_others(const Program& program) {

@@ -17,6 +17,8 @@ constexpr uint64_t kSafeCoreFrequency = 4'000;
 // Why the program cannot run on this machine, at its tier, if it cannot. The agent asks this of
 // every program.
 std::optional<std::string> obstacle_to(const Program& program, const Machine& machine);
+// The same, for one that may not even be valid.
+std::optional<std::string> reason_to_refuse(const Program& program, const Machine& machine);
 
 // Whether what the program records may come from other people's processes.
 bool watches_others(const Program& program);

@@ -1,6 +1,7 @@
 #include "target/target.h"
 
 #include "base/text.h"
+#include "program/admission.h"
 
 namespace pmucheck {
 
@@ -44,11 +45,13 @@ Status Target::connect() {
   return {};
 }
 
-Status Target::send(const protocol::Request& request) {
+Status Target::send(protocol::Request request) {
+  // An emulated agent would take thirty times as long over this.
+  request.is_admitted = !reason_to_refuse(request.program, machine());
   if (!connection_) TRY(connect());
   if (under_way_.empty()) connection_->take_console();
   connection_->send(protocol::frame(Message::kRun, request));
-  under_way_.push_back(request);
+  under_way_.push_back(std::move(request));
   return {};
 }
 

@@ -26,7 +26,7 @@ class Target {
   size_t window() const { return window_; }
   size_t under_way() const { return under_way_.size(); }
   // It leaves with the next flush() or receive().
-  Status send(const protocol::Request& request);
+  Status send(protocol::Request request);
   void flush();
   // The answer to the oldest request. If the target is lost, so are the later ones. Nothing if a
   // later one ended it before this answer was through.

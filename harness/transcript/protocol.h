@@ -31,8 +31,10 @@ struct Request {
   // Either of these is done instead of the program.
   uint64_t bare_loops = 0;  // Run the reference program so often, as plain system calls.
   bool wants_gcov = false;
+  // The controller has found nothing to refuse. Only an agent that allows every tier believes it.
+  bool is_admitted = false;
 
-  PMUCHECK_FIELDS(program, depth, feedback, bare_loops, wants_gcov)
+  PMUCHECK_FIELDS(program, depth, feedback, bare_loops, wants_gcov, is_admitted)
 
   bool is_thorough() const { return depth != Depth::kQuick; }
 };
@@ -48,9 +50,10 @@ struct Header {
   bool is_sound() const { return magic == kMagic && size <= kLargestBody; }
 };
 
+// `bytes` only lends its memory.
 template <typename Body>
-Bytes frame(Message message, const Body& body) {
-  Bytes bytes(sizeof(Header));
+Bytes frame(Message message, const Body& body, Bytes bytes = {}) {
+  bytes.resize(sizeof(Header));
   wire::put(bytes, body);
   const Header header{.message = message,
                       .size = static_cast<uint32_t>(bytes.size() - sizeof(Header))};

@@ -136,6 +136,8 @@ static long device_ioctl(struct file *file, unsigned int command, unsigned long 
 {
 	struct pmucheck_run run;
 
+	if (command == PMUCHECK_IOC_PINNED)
+		return put_user(atomic64_read(&current->mm->pinned_vm), (u64 __user *)argument);
 	if (command != PMUCHECK_IOC_RUN)
 		return -ENOTTY;
 	if (copy_from_user(&run, (void __user *)argument, sizeof(run)))
