@@ -21,7 +21,7 @@ std::span<const Architecture> architectures() {
        .virtio_serial = "virtio-serial-pci,ioeventfd=off",
        .spare_serial = "isa-serial,index=1",
        // A loaded host upsets the guest's checks of one clock against another.
-       .kernel_arguments = "console=ttyS0 no_timer_check tsc=reliable",
+       .kernel_arguments = "console=ttyS0 no_timer_check tsc=reliable irqaffinity=0",
        .variants = {"multi-topa", "single-topa"}},
       {.name = "arm64",
        .compiler_prefix = "aarch64-linux-gnu-",
