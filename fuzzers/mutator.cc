@@ -16,7 +16,7 @@ namespace {
 // A shorter program spends most of its time on the way to the target and back.
 constexpr size_t kFewestSteps = 8;
 // Past this, a mutation is more and more likely to be a removal.
-constexpr size_t kAmpleSteps = 14;
+constexpr size_t kAmpleSteps = 10;
 constexpr int kMostAttempts = 20;
 
 std::span<const Step> steps_before(const Program& program, size_t place) {

@@ -46,7 +46,8 @@ double Pacer::expected_time(const Traits& traits) {
 bool Pacer::admits(const Program& program) {
   constexpr uint64_t kFaces = 1 << 16;
   const double seconds = expected_time(traits_of(program));
-  return static_cast<double>(dice_.below(kFaces)) * seconds <= kFaces * quick_seconds_;
+  return static_cast<double>(dice_.below(kFaces)) * seconds * seconds <=
+         kFaces * quick_seconds_ * quick_seconds_;
 }
 
 // A Kalman filter without covariances: a surprise is put down to the traits least known.

@@ -12,7 +12,7 @@ class Pacer {
  public:
   explicit Pacer(uint64_t seed) : dice_(seed) {}
 
-  // A program that should take n times as long as a quick one gets one chance in n.
+  // A program that should take n times as long as a quick one gets one chance in n * n.
   bool admits(const Program& program);
   void learn(const Program& program, double seconds);
   // For one that cost a guest. A boot's real time would drown all else that is known.
