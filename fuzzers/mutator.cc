@@ -9,6 +9,7 @@
 #include "properties/driver.h"
 #include "properties/generators/generator.h"
 #include "properties/generators/opens.h"
+#include "properties/generators/swarm.h"
 
 namespace pmucheck::fuzz {
 namespace {
@@ -57,7 +58,7 @@ Mutator::Mutator(const Machine& machine, const std::vector<const Pmu*>& subjects
 }
 
 Program Mutator::invent() {
-  const Cast cast{dice_.pick(subjects_), others_};
+  const Cast cast{dice_.pick(subjects_), others_, SwarmDice::some_mood(dice_)};
   const size_t length = dice_.between(kFewestSteps, kAmpleSteps);
   Draft draft(machine_);
   for (int move = 0; move < kMostAttempts && draft.program.steps.size() < length; ++move)
@@ -341,7 +342,8 @@ std::string Mutator::some_name(const Program& program, size_t before, Op definer
 
 Cast Mutator::cast_for(const Program& program) {
   const Pmu* first = pmu_of(program.steps[places_of(program, Op::kOpen).front()], machine_);
-  return {std::ranges::count(subjects_, first) != 0 ? first : dice_.pick(subjects_), others_};
+  return {std::ranges::count(subjects_, first) != 0 ? first : dice_.pick(subjects_), others_,
+          SwarmDice::some_mood(dice_)};
 }
 
 }  // namespace pmucheck::fuzz

@@ -20,6 +20,8 @@ std::optional<Filter::Entry> parse_entry(std::string_view text) {
   const auto action = parse_action(word);
   if (!action) return std::nullopt;
   if (place == "{work}") return Filter::Entry{*action, true};
+  if (place == "{kernel}")
+    return Filter::Entry{.action = *action, .is_range = true, .is_kernel = true};
   for (unsigned function = 0; function < PMUCHECK_WORK_FUNCTIONS; ++function) {
     const std::string ending = std::to_string(function) + "}";
     if (place == "{work" + ending) return Filter::Entry{*action, true, function};
@@ -49,10 +51,14 @@ bool Filter::is_inclusive() const {
   });
 }
 
+bool Filter::names_the_kernel() const {
+  return std::ranges::any_of(entries, &Entry::is_kernel);
+}
+
 Tri Filter::admits(unsigned function) const {
   if (!is_inclusive()) return Tri::kMaybe;
   const auto covers = [function](const Entry& entry) {
-    return entry.function.value_or(function) == function;
+    return !entry.is_kernel && entry.function.value_or(function) == function;
   };
   return std::ranges::any_of(entries, covers) ? Tri::kYes : Tri::kNo;
 }

@@ -16,6 +16,7 @@ struct Filter {
     Action action = Action::kFilter;
     bool is_range = false;
     std::optional<unsigned> function;  // All of the workload if absent.
+    bool is_kernel = false;            // A range in the kernel instead.
   };
 
   std::vector<Entry> entries;  // Empty unless all of the text was understood.
@@ -25,6 +26,7 @@ struct Filter {
   // Whether it lets through only the ranges that it names.
   bool is_inclusive() const;
   Tri admits(unsigned function) const;
+  bool names_the_kernel() const;
 };
 
 }  // namespace pmucheck

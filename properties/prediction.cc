@@ -120,8 +120,11 @@ void predict_set_filter(const Step& step, const EventState& event, Prediction& p
   };
   prediction.refuse(std::ranges::any_of(filter.entries, is_empty_range), "ioctl.set-filter",
                     "empty-range", EINVAL);
-  prediction.refuse(!filter.entries.empty() && event.task == kEveryTask, "ioctl.set-filter",
-                    "file-on-cpu-wide", EOPNOTSUPP);
+  prediction.refuse(
+      !std::ranges::all_of(filter.entries, &Filter::Entry::is_kernel) && event.task == kEveryTask,
+      "ioctl.set-filter", "file-on-cpu-wide", EOPNOTSUPP);
+  // Older kernels refuse a range that cannot match.
+  prediction.excuse(filter.names_the_kernel() && event.attr.exclude_kernel, EINVAL);
   if (event.driver != nullptr) event.driver->vet_filter(event, filter, prediction);
   prediction.uncertain |=
       event.driver == nullptr || (filter.entries.empty() && !filter.is_nonsense);

@@ -3,6 +3,7 @@
 #include <linux/hw_breakpoint.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "program/resolve.h"
 #include "properties/driver.h"
@@ -126,6 +127,9 @@ void modify(State& state, const Step& step, int index) {
   state.events[index].access_is_toggled = (changes & kChangeAccess) != 0;
   if (was_toggled != state.events[index].access_is_toggled) attr.bp_type ^= HW_BREAKPOINT_R;
   state.events[index].address_is_moved = (changes & kChangeAddress) != 0;
+  const bool toggles_data = (changes & kChangeSignalData) != 0;
+  if (std::exchange(state.events[index].signal_data_is_toggled, toggles_data) != toggles_data)
+    attr.sig_data ^= 1;
   attr.disabled = (changes & kChangeDisabled) != 0;
   turn_one(state, index, false);
   turn_one(state, index, !attr.disabled);

@@ -60,6 +60,7 @@ struct EventState {
   // By `ioctl modify`.
   bool access_is_toggled = false;
   bool address_is_moved = false;
+  bool signal_data_is_toggled = false;
 
   bool is_alive() const { return fd_open || is_mapped(); }
   bool is_mapped() const { return data_mapped || aux_mapped; }

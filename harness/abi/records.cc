@@ -194,7 +194,7 @@ std::optional<Sample> parse_sample(ByteView body, const Attr& attr) {
   if (!reader.take(sample.stack_size.value_or(0)).empty())
     sample.stack_used = reader.read<uint64_t>();
   sample.weight = word(PERF_SAMPLE_WEIGHT_TYPE);
-  word(PERF_SAMPLE_DATA_SRC);
+  sample.data_source = word(PERF_SAMPLE_DATA_SRC);
   sample.transaction = word(PERF_SAMPLE_TRANSACTION);
   if (has(PERF_SAMPLE_REGS_INTR))
     sample.interrupt_registers = read_registers(reader, attr.sample_regs_intr);

@@ -76,6 +76,7 @@ struct Sample : Identity {
   std::optional<uint64_t> stack_size;
   std::optional<uint64_t> stack_used;
   std::optional<uint64_t> weight;
+  std::optional<uint64_t> data_source;
   std::optional<uint64_t> transaction;
   std::optional<Registers> interrupt_registers;
   std::optional<uint64_t> physical_address;

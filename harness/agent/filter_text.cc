@@ -33,6 +33,8 @@ std::string expand_filter(std::string text) {
     return fmt::format("{:#x}/{:#x}@/proc/self/exe", offset, size);
   };
   text = replace_all(text, "{work}", range(start, workload_code().size()));
+  // In the kernel's half on either architecture, and never code.
+  text = replace_all(text, "{kernel}", "0xffff900000000000/0x1000");
   for (uint64_t function = 0; function < PMUCHECK_WORK_FUNCTIONS; ++function) {
     const uint64_t entry = start + function * PMUCHECK_WORK_STRIDE;
     // Short of the next function, since some trace units take a range's end as inside it.

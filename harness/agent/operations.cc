@@ -54,6 +54,7 @@ Attr modified(Attr attr, uint64_t changes) {
     attr.config1 = reinterpret_cast<uint64_t>(workload_data() + 1);
   if ((changes & kChangePeriod) != 0) ++attr.sample_period;
   if ((changes & kChangeType) != 0) attr.type = kUnownedType;
+  if ((changes & kChangeSignalData) != 0) attr.sig_data ^= 1;
   return attr;
 }
 
@@ -267,6 +268,7 @@ Operations::Call Operations::crowd(const Step& step, const Event& event, Outcome
     attr.size = sizeof attr;
     attr.disabled = 1;
     attr.pinned = attr.exclusive = 0;
+    attr.read_format = step.value.value_or(attr.read_format);
     return Fd(perf_event_open(&attr, *task, cpu_of(original),
                               step.whole_group ? event.fd.get() : -1, flags_for_target(original)));
   };

@@ -70,6 +70,10 @@ RingView Ring::look() {
 
 void Ring::look_at_data(RingView& view) {
   const ByteView ring = data_.bytes().subspan(getpagesize());
+  view.page = ControlPage{.size = control().size,
+                          .capabilities = control().capabilities,
+                          .offset = static_cast<uint64_t>(control().offset),
+                          .time_enabled = control().time_enabled};
   view.data_offset = control().data_offset;
   view.data_size = control().data_size;
   view.data_head = load(control().data_head);

@@ -1,6 +1,7 @@
 #include "base/process.h"
 
 #include <fcntl.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -21,10 +22,16 @@ Result<std::pair<Fd, Fd>> make_pipe() {
   return std::pair(Fd(ends[0]), Fd(ends[1]));
 }
 
+// Not by setsid(), since the scheduler then gives it a share of its own, whatever our nice value.
+void leave_the_terminal() {
+  setpgid(0, 0);
+  if (const Fd terminal{open("/dev/tty", O_RDONLY | O_CLOEXEC)}) ioctl(terminal.get(), TIOCNOTTY);
+}
+
 // Returns only on failure, with errno set.
 void become(const Command& command, pid_t parent) {
   if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent) return;
-  if (command.shielded) setsid();
+  if (command.shielded) leave_the_terminal();
   const int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
   int standard = 0;
   for (const int fd : {command.input, command.output, command.errors}) {

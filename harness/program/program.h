@@ -57,7 +57,8 @@ enum Change {
   kChangeAccess = 2,
   kChangeAddress = 4,
   kChangePeriod = 8,
-  kChangeType = 16
+  kChangeType = 16,
+  kChangeSignalData = 32
 };
 enum BadArgument {
   kBadPeriod = 1,

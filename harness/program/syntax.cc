@@ -61,7 +61,8 @@ constexpr uint64_t kLargestInt = 0x7fffffff;
 
 constexpr std::string_view kOpenFlags[] = {"no_group", "output", "cgroup", "cloexec"};
 constexpr std::string_view kEffects[] = {"lose", "collide", "fault", "late"};
-constexpr std::string_view kChanges[] = {"disabled", "access", "address", "period", "type"};
+constexpr std::string_view kChanges[] = {"disabled", "access", "address",
+                                         "period",   "type",   "sig-data"};
 constexpr std::string_view kCommands[] = {"period", "id",      "set-filter",
                                           "modify", "set-bpf", "query-bpf"};
 constexpr std::string_view kReshapes[] = {"move", "unmap-part", "protect-part", "move-part",
@@ -85,7 +86,8 @@ const OptionSyntax kOptions[] = {
     {"readonly", kMaps, &Step::readonly},
     {"private", kMaps, &Step::is_private},
     {"group", of(Op::kEnable, Op::kDisable, Op::kReset, Op::kCrowd), &Step::whole_group},
-    {"change", of(Op::kModify), &Step::how, 31, kChanges},
+    {"change", of(Op::kModify), &Step::how, 63, kChanges},
+    {"format", of(Op::kCrowd), &Step::value, PERF_FORMAT_MAX - 1},
     {"command", of(Op::kBadArgument), &Step::how, 32, kCommands, Refers::kNothing, true, true},
     {"how", of(Op::kReshape), &Step::how, 16, kReshapes, Refers::kNothing, true, true},
     {"aux", of(Op::kReshape, Op::kPoke), &Step::aux},

@@ -199,10 +199,12 @@ class StepWriter {
         return {format("{} && {}.watcher > 0", is_open(), it_),
                 format("take_wakeup(&{}, {})", it_, program_.has(Op::kSpawn) ? 200 : 0)};
       case Op::kCrowd:
-        return {is_open(), format("crowd(&{}, {}, {})", it_,
-                                  open_arguments(*program_.definition_of(step_.name),
-                                                 step_.whole_group ? it_ + ".fd" : "-1", 0),
-                                  kMostCopies)};
+        return {is_open(),
+                format("crowd(&{}, {}, {}, {})", it_,
+                       open_arguments(*program_.definition_of(step_.name),
+                                      step_.whole_group ? it_ + ".fd" : "-1", 0),
+                       step_.value ? format("{:#x}", *step_.value) : it_ + ".attr.read_format",
+                       kMostCopies)};
       case Op::kOffline:
       case Op::kOnline:
         return {"1", format(R"(change_setting("/sys/devices/system/cpu/cpu{}/online", "{:d}"))",
@@ -291,7 +293,8 @@ class StepWriter {
          {std::pair(kChangeAccess, "modified.attr.bp_type ^= HW_BREAKPOINT_R;"),
           std::pair(kChangeAddress, "modified.attr.bp_addr = (uintptr_t)&workload_data[1];"),
           std::pair(kChangePeriod, "modified.attr.sample_period++;"),
-          std::pair(kChangeType, "modified.attr.type = 0x7ffffff0;")}) {
+          std::pair(kChangeType, "modified.attr.type = 0x7ffffff0;"),
+          std::pair(kChangeSignalData, "modified.attr.sig_data ^= 1;")}) {
       if ((how & change) != 0) call.preparation.emplace_back(line);
     }
     return call;

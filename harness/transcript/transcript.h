@@ -10,9 +10,21 @@
 
 namespace pmucheck {
 
+// What a control page says of its event. Each word is read by itself, so they may be of two
+// updates.
+struct ControlPage {
+  uint64_t size = 0;
+  uint64_t capabilities = 0;
+  uint64_t offset = 0;
+  uint64_t time_enabled = 0;
+
+  PMUCHECK_FIELDS(size, capabilities, offset, time_enabled)
+};
+
 // One mapped ring, as it stood after a step. The AUX members mean something only with `has_aux`.
 struct RingView {
-  std::string event;  // Through which it is mapped.
+  std::string event;                // Through which it is mapped.
+  std::optional<ControlPage> page;  // Absent from older transcripts.
   uint64_t data_offset = 0;
   uint64_t data_size = 0;
   uint64_t data_head = 0;
@@ -30,7 +42,7 @@ struct RingView {
   uint64_t unread_aux_digest = 0;
 
   PMUCHECK_FIELDS(event, data_offset, data_size, data_head, data_tail, records, records_missed,
-                  unread_data_digest, has_aux, aux_head, aux_tail, aux, unread_aux_digest)
+                  unread_data_digest, has_aux, aux_head, aux_tail, aux, unread_aux_digest, page)
 };
 
 // What a device model says it did; see PMUCHECK_FACT_* in abi/model_abi.h.

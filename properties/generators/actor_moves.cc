@@ -9,6 +9,15 @@ void Mover::switch_out(int /*event*/) {
               .on = dice_.chance(40) ? Number(dice_.pick(machine_.usable_cpus)) : Number()});
 }
 
+void Mover::migrate(int event) {
+  do {
+    Step step = work_for(event);
+    const Step* actor = state_.actor(step.by);
+    if (actor == nullptr || !actor->busy) step.on = dice_.pick(machine_.usable_cpus);
+    draft_.add(step);
+  } while (dice_.chance(60));
+}
+
 void Mover::spawn(int /*event*/) {
   do {
     if (state_.actors.size() >= kMostSpawns) return;
@@ -36,10 +45,18 @@ void Mover::bequeath(int event) {
              .cpu = at(event).cpu,
              .process = dice_.chance(40),
              .by = at(event).task};
+  if (dice_.chance(20)) child.cpu = dice_.pick(machine_.usable_cpus);
   if (dice_.chance(8)) child.fail_nth = dice_.between(1, 40);
   if (state_.actors.size() >= kMostSpawns || at(event).task == kEveryTask || !draft_.add(child))
     return;
   if (dice_.chance(30) && accompany_only(event, Join::kGroup) != kNone) add(Op::kRead, event);
+  // What is done to the original must reach the copy.
+  if (dice_.chance(25)) {
+    constexpr void (Mover::*kChanges[])(int) = {&Mover::turn, &Mover::control, &Mover::modify,
+                                                &Mover::filter};
+    (this->*dice_.pick(kChanges))(event);
+  }
+  if (dice_.chance(15)) switch_out(event);
   burst(event);
   if (dice_.chance(30)) end_actor(event);
 }
@@ -65,6 +82,20 @@ void Mover::drop_privilege(Step& open) {
   if (dice_.chance(60)) settings.memlock = dice_.one_of<uint64_t>({0, 1, 16, 255, 256, 300});
   if (settings.paranoid || settings.memlock) draft_.add(settings);
   open.by = user;
+}
+
+void Mover::delegate(Step& open) {
+  const std::string opener = draft_.fresh_actor_name();
+  const std::string worker = opener + "w";
+  if (!draft_.add({.op = Op::kSpawn, .name = opener})) return;
+  open.by = opener;
+  if (open.target.empty() && dice_.chance(70) && draft_.add({.op = Op::kSpawn, .name = worker}))
+    open.target = worker;
+}
+
+void Mover::end_opener(int event) {
+  if (!state_.acts_as_other_user(at(event).opener))
+    draft_.add({.op = Op::kExit, .name = at(event).opener});
 }
 
 void Mover::race(int event) {

@@ -57,7 +57,7 @@ uint64_t Mover::pages_near_the_allowance() {
 }
 
 uint64_t Mover::absurd_pages() {
-  return uint64_t{1} << (machine_.page_size == 4096 ? dice_.one_of({20, 21, 24, 31}) : 30);
+  return uint64_t{1} << (machine_.page_size == 4096 ? dice_.one_of({20, 21, 24, 31, 32}) : 30);
 }
 
 Step Mover::broken_aux(Step step, uint64_t end_of_ring) {

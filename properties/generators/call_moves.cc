@@ -132,10 +132,17 @@ void Mover::control(int event) {
 }
 
 void Mover::limit(int event) {
-  add(Op::kRefresh, event, {.value = dice_.one_of<uint64_t>({1, 3, 20})});
+  if (dice_.chance(50)) add(Op::kNotify, event);
+  add(Op::kRefresh, event, {.value = dice_.one_of<uint64_t>({1, 1, 3, 20})});
   for (int round = 0; round < 2; ++round)
-    draft_.add({.op = Op::kWork, .loops = dice_.between(1, 30)});
+    draft_.add({.op = Op::kWork, .loops = dice_.chance(40) ? 1 : dice_.between(1, 30)});
   add(Op::kRead, event);
+}
+
+void Mover::modify(int event) {
+  const uint64_t refused = dice_.one_of<uint64_t>({kChangePeriod, kChangeType});
+  const uint64_t data = at(event).attr.sigtrap && dice_.chance(60) ? kChangeSignalData : 0;
+  add(Op::kModify, event, {.how = dice_.chance(25) ? refused : dice_.below(8) | data});
 }
 
 void Mover::meddle(int event) {
@@ -152,9 +159,7 @@ void Mover::meddle(int event) {
       add(Op::kBadArgument, event, {.how = uint64_t{1} << dice_.below(6)});
       return;
     case 3:
-      add(Op::kModify, event,
-          {.how = dice_.chance(25) ? dice_.one_of<uint64_t>({kChangePeriod, kChangeType})
-                                   : dice_.below(8)});
+      modify(event);
       if (is_breakpoint) burst(event);
       return;
     default:
@@ -188,6 +193,9 @@ void Mover::filter(int event) {
   } else if (dice_.chance(20)) {
     text = dice_.one_of({"stop {work1}", "start {at0}, stop {at1}",
                          "filter {work0}, filter {work1}, filter {work2}"});
+  } else if (dice_.chance(at(event).attr.exclude_kernel ? 5 : 40)) {
+    text = dice_.one_of(
+        {"filter {kernel}, filter {work}", "filter {work0}, filter {kernel}", "filter {kernel}"});
   }
   add(Op::kSetFilter, event, {.filter = text});
 }

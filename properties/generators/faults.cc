@@ -34,6 +34,24 @@ Program life_of(const EventName& event, const Pmu& pmu, const Machine& machine, 
   return draft.program;
 }
 
+// A fork copies each member of an inherited group.
+Program legacy_of(const EventName& event, const Pmu& pmu, const Machine& machine) {
+  Draft draft(machine);
+  const Attr attr{
+      .read_format = PERF_FORMAT_GROUP, .inherit = 1, .exclude_kernel = 1, .exclude_hv = 1};
+  const unsigned cpu = machine.cpus_for(pmu).front();
+  draft.add({.op = Op::kOpen, .name = "a", .event = event, .attr = attr, .cpu = cpu});
+  draft.add({.op = Op::kOpen,
+             .name = "b",
+             .event = {"", {{"dummy"}}},
+             .attr = attr,
+             .group = "a",
+             .cpu = cpu});
+  draft.add({.op = Op::kSpawn, .name = "t"});
+  draft.add({.op = Op::kRead, .name = "a"});
+  return draft.program;
+}
+
 void add_sites(const Program& program, std::initializer_list<Op> calls,
                std::vector<FaultSite>& sites) {
   for (size_t step = 0; step < program.steps.size(); ++step) {
@@ -50,6 +68,8 @@ Program FaultSite::failing(uint64_t nth) const {
   if (attempt[0].op == Op::kOpen) {
     attempt[0].name = "first";
     attempt.push_back({.op = Op::kClose, .name = "first"});
+  } else if (attempt[0].op == Op::kSpawn) {
+    attempt[0].name = "first";
   } else {
     faulty.steps[step].retry = true;
   }
@@ -66,6 +86,7 @@ std::vector<FaultSite> choose_fault_sites(const Machine& machine,
     const EventName event = valid_open(Draft(machine), *pmu, dice).event;
     add_sites(life_of(event, *pmu, machine, dice),
               {Op::kOpen, Op::kMap, Op::kMapAux, Op::kSetFilter}, sites);
+    if (pmu->kind != "tracepoint") add_sites(legacy_of(event, *pmu, machine), {Op::kSpawn}, sites);
     const Driver* driver = find_driver(pmu->kind);
     for (const Terms& target :
          driver != nullptr ? driver->menu(*pmu, machine).targets : std::vector<Terms>())

@@ -7,6 +7,7 @@
 
 #include "program/text.h"
 #include "properties/generators/moves.h"
+#include "properties/generators/swarm.h"
 
 namespace pmucheck {
 namespace {
@@ -44,8 +45,8 @@ class Move : public rc::state::Command<Draft, Draft> {
 
 // A short search keeps more to the trace PMUs, which the scenarios cover least of.
 size_t weight_of(const Pmu& pmu, int most_moves) {
-  if (pmu.is_trace()) return most_moves < kManyMoves ? 34 : 17;
-  return pmu.kind == "software" ? 4 : pmu.kind == "breakpoint" ? 2 : 1;
+  if (pmu.is_trace()) return most_moves < kManyMoves ? 34 : 7;
+  return pmu.kind == "software" ? 5 : pmu.kind == "breakpoint" ? 3 : 1;
 }
 
 Cast cast_for(const Machine& machine, const std::vector<const Pmu*>& subjects, int most_moves,
@@ -59,6 +60,7 @@ Cast cast_for(const Machine& machine, const std::vector<const Pmu*>& subjects, i
                        : pmu->kind == "tracepoint" ? 1
                                                    : 2,
                        pmu);
+  if (most_moves >= kManyMoves) cast.mood = SwarmDice::some_mood(dice);
   return cast;
 }
 

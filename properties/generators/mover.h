@@ -47,6 +47,9 @@ class Mover {
   void begin();
   // A second event that counts the same, but comes to be on by another route.
   void twin(int event);
+  // A second event that is on whenever this one is, or the reverse.
+  void time(int event);
+  void fill_group(int event);
   void reorder(int event);
   void misopen(int event);
   int accompany_only(int event, Join join);
@@ -77,6 +80,7 @@ class Mover {
   void look(int event);
   void control(int event);
   void limit(int event);
+  void modify(int event);
   // The calls that few programs make.
   void meddle(int event);
   std::string address_filter();
@@ -84,11 +88,15 @@ class Mover {
 
   // In actor_moves.cc.
   void switch_out(int event);
+  void migrate(int event);
   void spawn(int event);
   // A child takes a copy, and then either side goes its own way.
   void bequeath(int event);
   void end_actor(int event);
   void drop_privilege(Step& open);
+  // Another thread opens it, and may then end.
+  void delegate(Step& open);
+  void end_opener(int event);
   void race(int event);
   void unplug(int event);
 

@@ -1,5 +1,6 @@
 #include "properties/generators/mover.h"
 #include "properties/generators/opens.h"
+#include "properties/generators/swarm.h"
 
 namespace pmucheck {
 
@@ -14,30 +15,36 @@ void Mover::move() {
   };
   const bool has_room = alive.size() < kMostLiveEvents;
   // Weights are in tenths of a percent, roughly.
-  const Choice choices[] = {{140, &Mover::burst},
-                            {90, &Mover::work},
-                            {100, &Mover::turn},
-                            {70, &Mover::drain},
-                            {80, &Mover::look},
-                            {70, &Mover::control},
-                            {40, &Mover::filter},
-                            {40, &Mover::redirect},
-                            {50, &Mover::tear_down},
-                            {50, &Mover::remap},
-                            {40, &Mover::resume},
-                            {30, &Mover::switch_out},
-                            {20, &Mover::spawn},
-                            {40, &Mover::misopen},
-                            {has_room ? 120U : 0U, &Mover::accompany},
-                            {25, &Mover::meddle},
-                            {20, &Mover::end_actor},
-                            {at(event).attr.inherit ? 120U : 0U, &Mover::bequeath},
-                            {has_room ? 15U : 0U, &Mover::twin},
-                            {8, &Mover::reorder},
-                            {8, &Mover::race},
-                            {1, &Mover::unplug}};
+  Choice choices[] = {{140, &Mover::burst},
+                      {90, &Mover::work},
+                      {100, &Mover::turn},
+                      {70, &Mover::drain},
+                      {80, &Mover::look},
+                      {70, &Mover::control},
+                      {40, &Mover::filter},
+                      {40, &Mover::redirect},
+                      {50, &Mover::tear_down},
+                      {50, &Mover::remap},
+                      {40, &Mover::resume},
+                      {30, &Mover::switch_out},
+                      {20, &Mover::spawn},
+                      {40, &Mover::misopen},
+                      {has_room ? 120U : 0U, &Mover::accompany},
+                      {25, &Mover::meddle},
+                      {20, &Mover::end_actor},
+                      {at(event).attr.inherit ? 120U : 0U, &Mover::bequeath},
+                      {has_room ? 15U : 0U, &Mover::twin},
+                      {has_room ? 20U : 0U, &Mover::time},
+                      {15, &Mover::migrate},
+                      {8, &Mover::reorder},
+                      {8, &Mover::race},
+                      {1, &Mover::unplug}};
   unsigned total = 0;
-  for (const Choice& choice : choices) total += choice.weight;
+  for (Choice& choice : choices) {
+    constexpr unsigned kFirstChoice = 10'000;  // Past every line number.
+    if (dice_.favours(kFirstChoice + (&choice - choices))) choice.weight *= 6;
+    total += choice.weight;
+  }
   uint64_t roll = dice_.below(total);
   for (const Choice& choice : choices) {
     if (roll < choice.weight) return (this->*choice.make)(event);
@@ -67,7 +74,11 @@ int Mover::open(Step step, const Pmu& pmu) {
 void Mover::begin() {
   if (state_.actors.empty() && dice_.chance(10)) spawn(kNone);
   Step step = valid_open(draft_, *cast_.main, dice_);
-  if (dice_.chance(cast_.main->is_trace() ? 3 : 10)) drop_privilege(step);
+  if (dice_.chance(cast_.main->is_trace() ? 3 : 10)) {
+    drop_privilege(step);
+  } else if (dice_.chance(2)) {
+    delegate(step);
+  }
   const int event = open(step, *cast_.main);
   if (event == kNone || dice_.chance(2)) return;
   map(event);
@@ -81,7 +92,11 @@ void Mover::begin() {
                 .target = at(event).task});
   if (at(event).attr.inherit && dice_.chance(60)) return bequeath(event);
   if (at(event).kind() == "breakpoint" && dice_.chance(12)) return limit(event);
+  if (at(event).kind() == "breakpoint" && dice_.chance(at(event).attr.sigtrap ? 40 : 5))
+    modify(event);
+  if (at(event).kind() == "software" && dice_.chance(1)) return fill_group(event);
   if (at(event).driver != nullptr && dice_.chance(6)) filter(event);
+  if (!step.by.empty() && dice_.chance(50)) end_opener(event);
   if (!dice_.chance(7)) burst(event);
 }
 
@@ -99,6 +114,41 @@ void Mover::twin(int event) {
   work(event);
   add(Op::kRead, other);
   add(Op::kRead, event);
+}
+
+void Mover::time(int event) {
+  Step witness{
+      .op = Op::kOpen,
+      .name = draft_.fresh_event_name(),
+      .event = {"", {{"dummy"}}},
+      .attr = {.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
+               .exclude_kernel = 1,
+               .exclude_hv = 1}};
+  place_beside(witness, at(event));
+  if (at(event).task != kEveryTask && dice_.chance(60)) witness.cpu.reset();
+  const bool is_within = dice_.chance(60) && add(Op::kEnable, event);
+  if (!draft_.add(witness)) return;
+  const int other = state_.find(witness.name);
+  at(event).attr.inherit ? bequeath(event) : dice_.chance(50) ? burst(event) : migrate(event);
+  add(Op::kRead, is_within ? other : event);
+  add(Op::kRead, is_within ? event : other);
+}
+
+// So large a format that the group is full before the descriptors run out.
+void Mover::fill_group(int event) {
+  Step leader{.op = Op::kOpen,
+              .name = draft_.fresh_event_name(),
+              .event = {"", {{"dummy"}}},
+              .attr = {.disabled = 1, .exclude_kernel = 1, .exclude_hv = 1}};
+  const uint64_t large = PERF_FORMAT_GROUP | PERF_FORMAT_ID | PERF_FORMAT_LOST |
+                         (at(event).attr.read_format & PERF_FORMAT_TOTAL_TIME_ENABLED);
+  const bool leader_is_large = dice_.chance(50);
+  if (leader_is_large) leader.attr.read_format = large;
+  if (!dice_.chance(25) || !draft_.add(leader)) return;
+  draft_.add({.op = Op::kCrowd,
+              .name = leader.name,
+              .whole_group = true,
+              .value = leader_is_large ? 0 : large});
 }
 
 void Mover::reorder(int /*event*/) {
@@ -172,7 +222,8 @@ void Mover::accompany(int event) {
 }
 
 void make_a_move(Draft& draft, const Cast& cast, Dice& dice) {
-  Mover(draft, cast, dice).move();
+  SwarmDice swarm(dice, cast.mood);
+  Mover(draft, cast, swarm).move();
 }
 
 }  // namespace pmucheck

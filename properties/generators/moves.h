@@ -9,6 +9,7 @@ namespace pmucheck {
 struct Cast {
   const Pmu* main = nullptr;
   std::vector<const Pmu*> others;
+  uint64_t mood = 0;  // See SwarmDice.
 };
 
 // Extends `draft` by a few steps that belong together. Most are valid, so that programs get deep.

@@ -100,7 +100,48 @@ uint64_t samples_in(const RingHistory& ring, int step) {
   });
 }
 
+// Far larger samples could be dropped from a ring that still has room for side-band records.
+bool has_small_samples(const EventState& event) {
+  return (event.attr.sample_type &
+          (PERF_SAMPLE_STACK_USER | PERF_SAMPLE_AUX | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_READ |
+           PERF_SAMPLE_REGS_USER | PERF_SAMPLE_REGS_INTR)) == 0;
+}
+
+// In whichever ring the event writes to at that moment, be it shared, new or a parent's.
+void expect_samples_of(const Run& run, const Moment& moment, Verdict& verdict) {
+  const std::vector<EventState>& events = moment.after->events;
+  for (int index = 0; index < std::ssize(events); ++index) {
+    const EventState& event = events[index];
+    const bool is_hit =
+        moment.did(Op::kTouch)
+            ? event.is_software(PERF_COUNT_SW_PAGE_FAULTS) && !event.attr.exclude_user
+            : moment.result->value != 0 && event.counts_stores() &&
+                  std::ranges::count(events, "breakpoint", &EventState::kind) == 1;
+    if (!is_hit || event.attr.sample_period != 1 || event.attr.freq || event.period_was_set ||
+        !has_small_samples(event) || event.ring == kNone || run.watched(index, moment) != Tri::kYes)
+      continue;
+    const RingHistory& ring = run.rings[event.ring];
+    const auto may_be_writing = [&](int writer) {
+      return run.event(writer).task == kEveryTask || run.follows_busy_actor(writer);
+    };
+    // While another thread is writing, the head does not move.
+    if (!ring.is_whole_at(moment.index) || !events[ring.owner].data_mapped ||
+        (ring.writers.size() > 1 && std::ranges::any_of(ring.writers, may_be_writing)) ||
+        run.follows_busy_actor(index))
+      continue;
+    verdict.expect(
+        event, "no-sample",
+        seen("the number of samples in its ring", samples_in(ring, moment.index), moment.index),
+        Relation::kAbove,
+        seen("the number of samples in its ring", samples_in(ring, moment.index - 1),
+             moment.index - 1));
+  }
+}
+
 void check_sample_count(const Run& run, Verdict& verdict) {
+  for (const Moment& moment : run.moments) {
+    if (moment.did(Op::kWork) || moment.did(Op::kTouch)) expect_samples_of(run, moment, verdict);
+  }
   for_each_total(run, [&](int index, const Reading& reading) {
     const EventState& event = run.event(index);
     if (event.counts_stores() || event.address_is_moved) {
@@ -108,13 +149,10 @@ void check_sample_count(const Run& run, Verdict& verdict) {
           !event.attr.exclude_user)
         expect_a_hit_for_each_store(run, index, reading, verdict);
     }
-    // Far larger samples could be dropped from a ring that still has room for side-band records.
-    const bool is_small = (event.attr.sample_type &
-                           (PERF_SAMPLE_STACK_USER | PERF_SAMPLE_AUX | PERF_SAMPLE_CALLCHAIN |
-                            PERF_SAMPLE_READ | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_REGS_INTR)) == 0;
     const RingHistory* ring = private_ring(run, index, reading.step);
     const auto due = samples_due(event, reading);
-    if (ring == nullptr || !due || !is_small || !ring->is_whole_at(reading.step)) return;
+    if (ring == nullptr || !due || !has_small_samples(event) || !ring->is_whole_at(reading.step))
+      return;
     verdict.expect_equal(
         event, "samples-differ",
         seen("the number of samples", samples_in(*ring, reading.step), reading.step),
@@ -217,7 +255,8 @@ void check_enable_on_exec(const Run& run, Verdict& verdict) {
 constexpr Rule kRules[] = {
     {.id = "rec.sample-count",
      .statement = "A write breakpoint counts every store of the workload, once. Breakpoints, page "
-                  "faults and tracepoints give one sample for each period.",
+                  "faults and tracepoints give one sample for each period, in the ring that they "
+                  "write to at that moment.",
      .exceptions = "With SAMPLE_PERIOD they sample every occurrence. The ring must be mapped "
                    "before the event is enabled, and must not fill or be paused. QEMU reports only "
                    "one of two watchpoints on a word.",

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "properties/rules/topics.h"
 #include "properties/run.h"
 
@@ -17,6 +19,43 @@ void check_shape(const Run& run, Verdict& verdict) {
                            constant(run.machine.page_size, "a page"));
       verdict.expect_equal(event, "data-size", seen("data_size", look->data_size, look.step),
                            constant(ring.size, "the rest of the mapping"));
+    }
+  }
+}
+
+// The page is brought up to date only now and then, so a later read() bounds it.
+void expect_no_more_than_read(const Run& run, const RingHistory& ring, const Look& look,
+                              Verdict& verdict) {
+  const EventState& event = run.event(ring.owner);
+  const auto reading =
+      std::ranges::upper_bound(run.readings[ring.owner], look.step, {}, &Reading::step);
+  if (ring.writers.size() != 1 || !run.is_written_here(ring) ||
+      reading == run.readings[ring.owner].end())
+    return;
+  if (reading->counts.time_enabled && (event.attr.read_format & PERF_FORMAT_GROUP) == 0) {
+    verdict.expect(
+        event, "time-ahead", seen("the page's time_enabled", look->page->time_enabled, look.step),
+        Relation::kAtMost, seen("time_enabled", *reading->counts.time_enabled, reading->step));
+  }
+  if (event.is_core() || run.was_reset(ring.owner, look.step + 1, reading->step)) return;
+  verdict.expect(event, "count-ahead", seen("the page's offset", look->page->offset, look.step),
+                 Relation::kAtMost, seen("the count", reading->value, reading->step));
+}
+
+void check_control_page(const Run& run, Verdict& verdict) {
+  constexpr uint64_t kFirstSize = 96;
+  constexpr uint64_t kBit0IsDeprecated = 2;
+  for (const RingHistory& ring : run.rings) {
+    const EventState& event = run.event(ring.owner);
+    for (const Look& look : ring.looks) {
+      if (!look->page) continue;
+      verdict.expect(event, "size", seen("the page's size field", look->page->size, look.step),
+                     Relation::kAtLeast, constant(kFirstSize));
+      verdict.expect_equal(
+          event, "capabilities",
+          seen("the lowest two capability bits", look->page->capabilities & 3, look.step),
+          constant(kBit0IsDeprecated, "cap_bit0_is_deprecated"));
+      expect_no_more_than_read(run, ring, look, verdict);
     }
   }
 }
@@ -61,6 +100,13 @@ constexpr Rule kRules[] = {
      .source = "perf_mmap, perf_event_init_userpage",
      .check = check_shape,
      .spoils = true},
+    {.id = "data.control-page",
+     .statement = "The control page gives its size and capabilities, and is never ahead of read() "
+                  "in time_enabled or count.",
+     .exceptions = "It may be behind. Only an event on the agent's own thread, with a ring to "
+                   "itself, is compared with read(), and not a core PMU's count.",
+     .source = "perf_event_init_userpage, perf_event_update_userpage",
+     .check = check_control_page},
     {.id = "data.inherit-mmap",
      .statement = "An inherited event that is not bound to a CPU cannot be mapped: EINVAL.",
      .exceptions = "The open itself succeeds.",

@@ -125,10 +125,13 @@ void check_joining(const Run& run, Verdict& verdict) {
         run.machine.is_shared())
       continue;
     const Indices group = moment.before->group_of(moment.event);
+    const uint64_t their_format = moment.step->value.value_or(event.attr.read_format);
     const auto fits = [&](uint64_t copies) {
-      return std::ranges::all_of(group, [&](int member) {
-        return read_size(run.event(member).attr.read_format, group.size() + copies) <= kLargestRead;
-      });
+      return read_size(their_format, group.size() + copies) <= kLargestRead &&
+             std::ranges::all_of(group, [&](int member) {
+               return read_size(run.event(member).attr.read_format, group.size() + copies) <=
+                      kLargestRead;
+             });
     };
     uint64_t room = 0;
     while (room < kMostCopies && fits(room + 1)) ++room;

@@ -147,7 +147,31 @@ Operand signals_in(const Run& run, int number, int first_step, int last_step) {
               last_step);
 }
 
+// With one store and a limit of one, no other signal can have come first.
+void expect_hangup_at_limit(const Run& run, Verdict& verdict) {
+  if (run.event_count() != 1) return;
+  for (const Moment& refresh : run.moments) {
+    const std::span<const Moment> next = run.between(refresh.index + 1, refresh.index + 1);
+    if (!refresh.did(Op::kRefresh) || refresh.step->value != 1 || next.empty()) continue;
+    const EventState& event = refresh.before->events[0];
+    const auto notifies = [](const Moment& moment) { return moment.did(Op::kNotify); };
+    if (!event.counts_stores() || event.attr.sample_period != 1 || event.attr.freq ||
+        event.attr.sigtrap || !event.task.empty() || event.cpu || event.may_stop_itself ||
+        !run.stayed_off(0, event.opened_at, refresh.index - 1) ||
+        std::ranges::none_of(run.between(0, refresh.index), notifies) || !next[0].did(Op::kWork) ||
+        !next[0].step->by.empty() || next[0].result->value != 1)
+      continue;
+    const auto signal = std::ranges::find(next[0].result->signals, SIGIO, &Signal::number);
+    verdict.expect_equal(
+        event, "limit-without-hangup",
+        seen("the si_code of a SIGIO, or 0 for none,",
+             signal != next[0].result->signals.end() ? signal->code : 0, next[0].index),
+        constant(POLL_HUP, "POLL_HUP"));
+  }
+}
+
 void check_sigio(const Run& run, Verdict& verdict) {
+  expect_hangup_at_limit(run, verdict);
   for (const Moment& notify : run.moments) {
     if (!notify.did(Op::kNotify) || notify.event == kNone) continue;
     const int ring = notify.after->events[notify.event].ring;
@@ -185,7 +209,11 @@ void check_sigtrap(const Run& run, Verdict& verdict) {
     for (const Signal& signal : moment.result->signals) {
       if (signal.number != SIGTRAP) continue;
       const auto sent_it = [&](const EventState& event) {
-        return event.attr.sigtrap && event.attr.sig_data == signal.data;
+        // A change that is refused may still set the data.
+        const bool may_be_toggled =
+            std::ranges::count(moment.after->failures, Op::kModify, &Step::op) != 0;
+        return event.attr.sigtrap &&
+               (event.attr.sig_data ^ signal.data) <= (may_be_toggled ? 1 : 0);
       };
       verdict.expect_equal(Verdict::Subject(), "code",
                            seen("a SIGTRAP's si_code", signal.code, moment.index),
@@ -207,7 +235,8 @@ constexpr Rule kRules[] = {
      .source = "perf_output_wakeup, perf_pending_irq, ring_buffer_wakeup",
      .check = check_woken},
     {.id = "signal.io",
-     .statement = "With O_ASYNC, whatever makes a ring readable also sends SIGIO.",
+     .statement = "With O_ASYNC, whatever makes a ring readable also sends SIGIO. The overflow "
+                  "that uses up a REFRESH limit sends one with POLL_HUP.",
      .exceptions = "Before Linux 6.10 only an overflow does. Only an event on the agent's own "
                    "thread, with a ring to itself, is judged.",
      .source = "perf_output_wakeup, perf_event_wakeup",

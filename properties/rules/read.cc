@@ -71,6 +71,15 @@ void check_layout(const Run& run, Verdict& verdict) {
   }
 }
 
+// Nothing can keep it from a counter, and it has no CPU to wait for.
+bool always_runs(const Run& run, int index, int step) {
+  const State& state = *run.moments[step].after;
+  const EventState& event = state.events[index];
+  return event.kind() == "software" && (event.task == kEveryTask ? !event.in_cgroup : !event.cpu) &&
+         !event.has_left_group && !event.attr.inherit && state.group_of(index).size() == 1 &&
+         !run.program.has(Op::kCrowd);
+}
+
 void check_times(const Run& run, Verdict& verdict) {
   for (int index = 0; index < run.event_count(); ++index) {
     for (const Reading& reading : run.readings[index]) {
@@ -79,6 +88,11 @@ void check_times(const Run& run, Verdict& verdict) {
                      seen("time_running", *reading.counts.time_running, reading.step),
                      Relation::kAtMost,
                      seen("time_enabled", *reading.counts.time_enabled, reading.step));
+      if (always_runs(run, index, reading.step))
+        verdict.expect(run.event(index), "enabled-but-not-running",
+                       seen("time_running", *reading.counts.time_running, reading.step),
+                       Relation::kAtLeast,
+                       seen("time_enabled", *reading.counts.time_enabled, reading.step));
     }
   }
   run.for_each_pair_of_readings([&](int index, const Reading& before, const Reading& now) {
@@ -156,7 +170,8 @@ constexpr Rule kRules[] = {
      .source = "__perf_read, __perf_read_group_add",
      .check = check_layout},
     {.id = "read.times",
-     .statement = "time_running is at most time_enabled, and neither decreases.",
+     .statement = "time_running is at most time_enabled, and neither decreases. They are equal for "
+                  "a software event on its own that may run on any of its task's CPUs.",
      .exceptions = "A group read gives the leader's times, so they change when the leader goes.",
      .source = "__perf_update_times",
      .check = check_times},

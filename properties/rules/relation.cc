@@ -117,7 +117,71 @@ void check_routes(const Run& run, Verdict& verdict) {
   }
 }
 
+// Whether `wide` was surely switched on whenever `narrow` may have been, up to a step.
+bool has_been_on_as_long(const Run& run, int wide, int narrow, int step) {
+  const auto is_off = [narrow](const State& state) {
+    return narrow >= std::ssize(state.events) || state.enabled(narrow) == Tri::kNo;
+  };
+  const auto is_on = [&](const State& state) {
+    return wide < std::ssize(state.events) && state.enabled(wide) == Tri::kYes &&
+           !state.events[wide].may_stop_itself;
+  };
+  return !run.may_have_stalled(wide, step) &&
+         std::ranges::all_of(run.between(run.event(narrow).opened_at, step),
+                             [&](const Moment& moment) {
+                               return (is_off(*moment.before) && is_off(*moment.after)) ||
+                                      (is_on(*moment.before) && is_on(*moment.after));
+                             });
+}
+
+void check_times(const Run& run, Verdict& verdict) {
+  const auto is_comparable = [&](int index) {
+    const EventState& event = run.event(index);
+    return !run.readings[index].empty() && run.readings[index].front().counts.time_enabled &&
+           event.leader == index && !event.has_left_group && !event.attr.remove_on_exec &&
+           std::ranges::none_of(run.final_state().group_of(index),
+                                [&](int member) { return run.event(member).is_core(); });
+  };
+  const auto sees_all_of = [&](int wide, int narrow) {
+    const EventState& event = run.event(wide);
+    const EventState& other = run.event(narrow);
+    const auto is_followed = [&](const Step& actor) {
+      return run.follows(narrow, actor.name) == Tri::kNo ||
+             (event.attr.inherit && !event.attr.inherit_thread) || actor.name == event.task;
+    };
+    if (event.task != other.task || event.in_cgroup != other.in_cgroup) return false;
+    return event.task == kEveryTask
+               ? event.cpu == other.cpu
+               : (!other.attr.inherit || event.opened_at < other.opened_at) &&
+                     std::ranges::all_of(run.final_state().actors, is_followed);
+  };
+  for (int wide = 0; wide < run.event_count(); ++wide) {
+    for (int narrow = 0; narrow < run.event_count(); ++narrow) {
+      if (wide == narrow || !is_comparable(wide) || !is_comparable(narrow) ||
+          !sees_all_of(wide, narrow))
+        continue;
+      const Reading& more = run.readings[wide].back();
+      for (const Reading& less : run.readings[narrow]) {
+        if (more.step > less.step && has_been_on_as_long(run, wide, narrow, less.step))
+          verdict.expect(Verdict::Subject(),
+                         run.event(narrow).attr.inherit ? "less-time-with-copies" : "less-time",
+                         seen("time_enabled", *more.counts.time_enabled, more.step),
+                         Relation::kAtLeast,
+                         seen("time_enabled", *less.counts.time_enabled, less.step));
+      }
+    }
+  }
+}
+
 constexpr Rule kRules[] = {
+    {.id = "relation.times",
+     .statement = "Of two events on one task, CPU or cgroup, one that was on whenever the other "
+                  "was has no less time_enabled, whatever their PMUs and whichever CPU either "
+                  "waits for. Inherited copies add theirs, alive or ended.",
+     .exceptions = "Only group leaders, and not beside a core PMU's event, which older kernels "
+                   "time in another context.",
+     .source = "__perf_update_times, perf_event_update_time, sync_child_event",
+     .check = check_times},
     {.id = "relation.retry",
      .statement = "The same open, beside the same events, gets the same answer, whatever failed or "
                   "was closed in between.",

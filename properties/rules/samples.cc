@@ -34,6 +34,9 @@ class SampleCheck {
       mode();
       origin();
       if (sample_.weight) equal("weight", "a sample's weight", *sample_.weight, constant(0));
+      if (sample_.data_source)
+        equal("data-source", "the operation in a sample's data source", *sample_.data_source & 0x1f,
+              constant(PERF_MEM_OP_NA));
       if (sample_.transaction)
         equal("transaction", "a sample's transaction", *sample_.transaction, constant(0));
     }
@@ -169,6 +172,15 @@ class SampleCheck {
       if (size)
         verdict_.expect(event_, "page-size", field("a sample's page size", *size),
                         Relation::kMultipleOf, constant(page));
+    }
+    // The word has just been used, by code that has just run.
+    if (event_.counts_stores() && is_user() && !run_.program.has(Op::kModify)) {
+      for (const auto& value :
+           {sample_.data_page_size, sample_.code_page_size, sample_.physical_address}) {
+        if (value)
+          verdict_.expect(event_, "page-unknown", field("a page size or physical address", *value),
+                          Relation::kNot, constant(0));
+      }
     }
     if (sample_.physical_address.value_or(0) != 0 && sample_.address)
       equal("physical-address", "a physical address's offset in its page",

@@ -168,8 +168,14 @@ std::optional<Debt> debt_of_ending(const Run& run, const Moment& moment, int ind
   const auto is_the_actors = [tid = run.tid_of(event.task)](const SideBand& record) {
     return record.tid == tid;
   };
-  if (moment.step->op == Op::kExit && hears_of_tasks(event.attr))
-    return Debt{"no-exit-record", PERF_RECORD_EXIT, is_the_actors};
+  // A thread's parent is its process's, which is not known.
+  const bool is_process = moment.before->process_of(event.task) == event.task;
+  if (moment.step->op == Op::kExit && hears_of_tasks(event.attr)) {
+    return Debt{"no-exit-record", PERF_RECORD_EXIT, [=, &run](const SideBand& record) {
+                  return is_the_actors(record) &&
+                         (!is_process || record.parent_pid == run.pid_of(""));
+                }};
+  }
   if (moment.step->op == Op::kExec && event.attr.comm && !event.attr.remove_on_exec)
     return Debt{"no-comm-record-for-exec", PERF_RECORD_COMM, is_the_actors};
   return std::nullopt;
