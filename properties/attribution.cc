@@ -1,6 +1,8 @@
 #include "properties/attribution.h"
 
 #include <algorithm>
+#include <array>
+#include <climits>
 #include <set>
 
 #include "properties/driver.h"
@@ -66,39 +68,82 @@ std::string circumstances_of_samples(const Run& run, int index) {
   return "";
 }
 
-bool has_failed_aux_sibling(const Run& run) {
-  return std::ranges::any_of(run.moments, [](const Moment& moment) {
-    return moment.step->op == Op::kOpen && moment.result->fault_injected &&
-           moment.result->error != 0 && moment.before->describe(*moment.step).needs_aux_leader();
-  });
+bool is_about_records(const Violation& violation) {
+  return !violation.witness.left.is_errno &&
+         std::ranges::any_of(std::array{"rec.", "data.", "aux.record"},
+                             [&](const char* topic) { return violation.rule.starts_with(topic); });
 }
 
-void narrow(const Run& run, Violation& violation) {
-  if (!violation.rule.starts_with("kernel.") && has_failed_aux_sibling(run))
-    violation.clause += "-after-failed-aux-sibling";
-  const bool is_about_records =
-      !violation.witness.left.is_errno &&
-      std::ranges::any_of(std::array{"rec.", "data.", "aux.record"},
-                          [&](const char* topic) { return violation.rule.starts_with(topic); });
-  if (const int event = run.final_state().find(violation.event); is_about_records && event != kNone)
-    violation.clause += circumstances_of_samples(run, event);
-  const Driver* driver = find_driver(violation.pmu);
+bool is_about_a_buffer(const Violation& violation) {
+  using enum Rule::Needs;
   const Rule& rule = *find_rule(violation.rule);
-  const bool is_about_a_buffer =
-      ((rule.needs != Rule::Needs::kNothing && rule.needs <= Rule::Needs::kModel) ||
-       !rule.pmu.empty()) &&
-      !rule.holds_for_any_buffer && !violation.witness.left.is_errno;
-  if (driver == nullptr || !is_about_a_buffer) return;
+  const bool is_about_trace = !rule.pmu.empty() || rule.needs == kTracePmu ||
+                              rule.needs == kTraceAndCorePmus || rule.needs == kModel;
+  return find_driver(violation.pmu) != nullptr && is_about_trace && !rule.holds_for_any_buffer &&
+         !violation.witness.left.is_errno;
+}
+
+template <typename Test>
+std::string if_any_step(const Run& run, const char* suffix, Test test) {
+  return std::ranges::any_of(run.moments, test) ? suffix : "";
+}
+
+// What takes the kernel through other code, and so belongs in a signature. `event` may be kNone.
+struct Circumstance {
+  bool (*matters_to)(const Violation&);
+  std::string (*suffix)(const Run&, const Violation&, int event);
+};
+
+constexpr Circumstance kCircumstances[] = {
+    {[](const Violation& violation) { return !violation.rule.starts_with("kernel."); },
+     [](const Run& run, const Violation&, int) {
+       return if_any_step(run, "-after-failed-aux-sibling", [](const Moment& moment) {
+         return moment.step->op == Op::kOpen && moment.result->fault_injected &&
+                moment.result->error != 0 &&
+                moment.before->describe(*moment.step).needs_aux_leader();
+       });
+     }},
+    {[](const Violation& violation) { return !violation.rule.starts_with("kernel."); },
+     [](const Run& run, const Violation&, int) {
+       // Past a race too, where there are no moments.
+       for (size_t index = 0;
+            index < std::min(run.program.steps.size(), run.transcript.steps.size()); ++index) {
+         const Step& step = run.program.steps[index];
+         if (step.op == Op::kMap && *step.pages > INT_MAX &&
+             run.transcript.steps[index].succeeded())
+           return std::string("-with-huge-ring");
+       }
+       return std::string();
+     }},
+    {is_about_records,
+     [](const Run& run, const Violation&, int event) {
+       return event != kNone ? circumstances_of_samples(run, event) : "";
+     }},
+    {is_about_a_buffer,
+     [](const Run& run, const Violation& violation, int event) {
+       return event != kNone
+                  ? find_driver(violation.pmu)->circumstances(run.event(event), run.final_state())
+                  : "";
+     }},
+    {is_about_a_buffer,
+     [](const Run& run, const Violation& violation, int) {
+       return if_any_step(run, "-in-area-after-fault", [&](const Moment& moment) {
+         return moment.did(Op::kMapAux) && moment.result->fault_injected &&
+                moment.step->name == violation.event;
+       });
+     }},
+    {is_about_a_buffer,
+     [](const Run& run, const Violation& violation, int) {
+       return std::string(is_in_later_area(run, violation) ? "-in-later-area" : "");
+     }},
+};
+
+void narrow(const Run& run, Violation& violation) {
   const int event = run.final_state().find(violation.event);
-  if (event != kNone)
-    violation.clause += driver->circumstances(run.event(event), run.final_state());
-  const auto survived_a_fault = [&](const Moment& moment) {
-    return moment.did(Op::kMapAux) && moment.result->fault_injected &&
-           moment.step->name == violation.event;
-  };
-  if (std::ranges::any_of(run.moments, survived_a_fault))
-    violation.clause += "-in-area-after-fault";
-  if (is_in_later_area(run, violation)) violation.clause += "-in-later-area";
+  for (const Circumstance& circumstance : kCircumstances) {
+    if (circumstance.matters_to(violation))
+      violation.clause += circumstance.suffix(run, violation, event);
+  }
 }
 
 }  // namespace

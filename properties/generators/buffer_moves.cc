@@ -20,7 +20,7 @@ void Mover::map_data(int event) {
   Step step{.pages = dice_.one_of<uint64_t>({1, 2, 1, 4, 2, 8, 1, 16})};
   if (dice_.chance(3)) step.pages = dice_.one_of<uint64_t>({0, 0, 128});
   if (state_.memlock && dice_.chance(30)) step.pages = pages_near_the_allowance();
-  if (dice_.chance(1)) add(Op::kMap, event, {.pages = absurd_pages()});
+  if (dice_.below(400) == 0) add(Op::kMap, event, {.pages = absurd_pages()});
   step.readonly = dice_.chance(at(event).driver != nullptr ? 1 : 15);
   if (dice_.chance(5)) {
     Step broken = step;
@@ -57,7 +57,8 @@ uint64_t Mover::pages_near_the_allowance() {
 }
 
 uint64_t Mover::absurd_pages() {
-  return uint64_t{1} << (machine_.page_size == 4096 ? dice_.one_of({20, 21, 24, 31, 32}) : 30);
+  return uint64_t{1} << (machine_.page_size == 4096 ? dice_.one_of({20, 21, 24, 31, 20, 21, 32})
+                                                    : 30);
 }
 
 Step Mover::broken_aux(Step step, uint64_t end_of_ring) {

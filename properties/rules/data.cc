@@ -29,7 +29,7 @@ void expect_no_more_than_read(const Run& run, const RingHistory& ring, const Loo
   const EventState& event = run.event(ring.owner);
   const auto reading =
       std::ranges::upper_bound(run.readings[ring.owner], look.step, {}, &Reading::step);
-  if (ring.writers.size() != 1 || !run.is_written_here(ring) ||
+  if (ring.writers.size() != 1 || !run.is_written_here(ring) || event.is_core() ||
       reading == run.readings[ring.owner].end())
     return;
   if (reading->counts.time_enabled && (event.attr.read_format & PERF_FORMAT_GROUP) == 0) {
@@ -37,7 +37,7 @@ void expect_no_more_than_read(const Run& run, const RingHistory& ring, const Loo
         event, "time-ahead", seen("the page's time_enabled", look->page->time_enabled, look.step),
         Relation::kAtMost, seen("time_enabled", *reading->counts.time_enabled, reading->step));
   }
-  if (event.is_core() || run.was_reset(ring.owner, look.step + 1, reading->step)) return;
+  if (run.was_reset(ring.owner, look.step + 1, reading->step)) return;
   verdict.expect(event, "count-ahead", seen("the page's offset", look->page->offset, look.step),
                  Relation::kAtMost, seen("the count", reading->value, reading->step));
 }
@@ -104,7 +104,8 @@ constexpr Rule kRules[] = {
      .statement = "The control page gives its size and capabilities, and is never ahead of read() "
                   "in time_enabled or count.",
      .exceptions = "It may be behind. Only an event on the agent's own thread, with a ring to "
-                   "itself, is compared with read(), and not a core PMU's count.",
+                   "itself, is compared with read(). A core PMU's is not, since it stamps the page "
+                   "after its context's time has stopped.",
      .source = "perf_event_init_userpage, perf_event_update_userpage",
      .check = check_control_page},
     {.id = "data.inherit-mmap",
