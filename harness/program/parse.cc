@@ -14,6 +14,7 @@ namespace {
 using Words = std::vector<std::string>;
 
 constexpr std::string_view kSignatureLabel = "# signature:";
+constexpr std::string_view kFixLabel = "# fixed-by:";
 
 std::string lowered(std::string_view text) {
   std::string lower(text);
@@ -271,8 +272,11 @@ class Parser {
 
  private:
   Status add_comment(std::string_view text) {
-    if (lowered(text.substr(0, kSignatureLabel.size())) == kSignatureLabel && !has_ended_)
-      file.signature = trim(text.substr(kSignatureLabel.size()));
+    for (const auto& [label, value] :
+         {std::pair(kSignatureLabel, &file.signature), {kFixLabel, &file.fixed_by}}) {
+      if (lowered(text.substr(0, label.size())) == label && !has_ended_)
+        *value = trim(text.substr(label.size()));
+    }
     return {};
   }
 

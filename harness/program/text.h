@@ -14,8 +14,9 @@ constexpr size_t kLongestProgramText = 1 << 20;
 
 struct ProgramFile {
   Program program;
-  std::string
-      signature;  // From a comment "# signature: ...": the finding that it is there to show.
+  // From comments.
+  std::string signature;  // "# signature: ...": the finding that it is there to show.
+  std::string fixed_by;   // "# Fixed-by: ...": the commit that once fixed it.
 };
 
 // Errors read "ORIGIN:LINE: cause".

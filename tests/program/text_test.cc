@@ -116,5 +116,11 @@ TEST(ProgramText, TooManyStepsAreRefused) {
   EXPECT_EQ(error_of(parse_program(text, "x")), "x:1002: a program has at most 1000 steps");
 }
 
+TEST(ProgramFile, NamesTheCommitThatFixedIt) {
+  const ScratchDirectory scratch = must(ScratchDirectory::make());
+  put_file(scratch.path() / "p", "pmucheck-program 1\r\n# Fixed-by: 961c39121759\r\nwork\r\n");
+  EXPECT_EQ(must(load_program_file(scratch.path() / "p")).fixed_by, "961c39121759");
+}
+
 }  // namespace
 }  // namespace pmucheck
