@@ -1,5 +1,7 @@
 #include "fuzzers/assembly.h"
 
+#include <algorithm>
+
 #include "program/resolve.h"
 #include "program/syntax.h"
 
@@ -25,6 +27,19 @@ bool floods(const Step& step, const State& state) {
   EventState event = state.events[index];
   if (event.is_clock()) event.attr.freq = 0;
   return floods(event, step.value.value_or(0), *state.machine);
+}
+
+// A buffer is refunded to the user who first mapped it, so a second user's charge would stay, and
+// mislead the programs that follow.
+bool maps_for_second_user(const Step& step, const Draft& draft) {
+  const auto maps = [](const Step& other) {
+    return other.op == Op::kMap || other.op == Op::kMapAux;
+  };
+  const State& state = draft.state;
+  return maps(step) && std::ranges::any_of(draft.program.steps, [&](const Step& earlier) {
+           return maps(earlier) && earlier.name == step.name && earlier.by != step.by &&
+                  (state.acts_as_other_user(earlier.by) || state.acts_as_other_user(step.by));
+         });
 }
 
 bool can_run(const Step& step, const Machine& machine) {
@@ -62,7 +77,7 @@ void Graft::add(Step step) {
     if (ours == names_.end()) return;
     step.name = ours->second;
   }
-  if (floods(step, draft_.state)) return;
+  if (floods(step, draft_.state) || maps_for_second_user(step, draft_)) return;
   const size_t before = draft_.program.steps.size();
   draft_.add(step);
   if (defines && draft_.program.steps.size() > before) bind(theirs, step.name);

@@ -301,7 +301,8 @@ const Step* State::actor(std::string_view name) const {
 
 bool State::acts_as_other_user(std::string_view actor_name) const {
   const Step* spawn = actor(actor_name);
-  return spawn != nullptr && (spawn->uid || acts_as_other_user(spawn->by));
+  return spawn != nullptr &&
+         (spawn->uid.value_or(machine->uid) != machine->uid || acts_as_other_user(spawn->by));
 }
 
 Privilege State::privilege_of(std::string_view actor_name) const {

@@ -19,6 +19,12 @@ Case::Status Outcome::status_of(const std::string& pmu, const std::string& rule)
   return status;
 }
 
+bool Outcome::has_reliable_new_finding() const {
+  return std::ranges::any_of(findings, [](const Finding& finding) {
+    return !finding.known_as && finding.replays != 0 && finding.reproduced == finding.replays;
+  });
+}
+
 ExitStatus Outcome::exit_status() const {
   const bool has_new =
       std::ranges::any_of(findings, [](const Finding& finding) { return !finding.known_as; });

@@ -66,6 +66,7 @@ struct Outcome {
   Finding* find(const std::string& signature);
   Case::Status status_of(const std::string& pmu, const std::string& rule) const;
   ExitStatus exit_status() const;
+  bool has_reliable_new_finding() const;
 };
 
 }  // namespace pmucheck

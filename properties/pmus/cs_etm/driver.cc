@@ -233,7 +233,9 @@ class CoreSight : public Driver {
     if (sink.empty()) sink = event.pmu->sinks.contains("tmc_etr0") ? "tmc_etr" : "default";
     const bool has_company =
         sink != "trbe" && std::ranges::count(state.events, this, &EventState::driver) > 1;
-    return format("-via-{}{}", has_company ? "shared-" : "", sink);
+    const bool sees_nothing = event.attr.exclude_user && event.attr.exclude_kernel;
+    return format("-via-{}{}{}", has_company ? "shared-" : "", sink,
+                  sees_nothing ? "-with-no-level" : "");
   }
 
   Tri shows_loop(const EventState& event, const Machine& machine, unsigned cpu) const override {

@@ -46,7 +46,10 @@
 #define PMSIDR_FNE	 BIT(6)
 #define PMSIDR_MAXSIZE	 GENMASK(15, 12)
 #define PMSIDR_COUNTSIZE GENMASK(19, 16)
+#define PMSIDR_INTERVAL	 GENMASK(11, 8)
 #define COUNTSIZE_12_BIT 2
+#define COUNTSIZE_16_BIT 3
+#define INTERVAL_512	 2
 
 #define PMBLIMITR_E	BIT(0)
 #define PMBLIMITR_FM	GENMASK(2, 1)
@@ -373,6 +376,12 @@ static bool suffer_mishap(struct burst *burst, const struct record *record)
 	return true;
 }
 
+/* Where each CPU has a PMU of its own, the two differ, as big and little cores do. */
+static bool is_second_kind(void)
+{
+	return pmucheck_variant("etm4") && raw_smp_processor_id() == 1;
+}
+
 static u32 next_interval(const struct spe *spe, u32 number)
 {
 	const u32 interval = max_t(u32, spe->pmsirr & PMSIRR_INTERVAL, SZ_256);
@@ -584,7 +593,9 @@ u64 spe_model_read(u32 encoding)
 		return PMSIDR_FE | PMSIDR_FT | PMSIDR_FL | PMSIDR_ARCHINST |
 		       (cpu_model_is_v9() ? PMSIDR_FNE : 0) |
 		       FIELD_PREP(PMSIDR_MAXSIZE, MAX_RECORD_SHIFT) |
-		       FIELD_PREP(PMSIDR_COUNTSIZE, COUNTSIZE_12_BIT);
+		       (is_second_kind() ? FIELD_PREP(PMSIDR_COUNTSIZE, COUNTSIZE_16_BIT) |
+						   FIELD_PREP(PMSIDR_INTERVAL, INTERVAL_512)
+					 : FIELD_PREP(PMSIDR_COUNTSIZE, COUNTSIZE_12_BIT));
 	reg = find_register(this_cpu_ptr(&spes), encoding);
 	return reg ? *reg : 0;
 }
