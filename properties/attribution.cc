@@ -98,8 +98,8 @@ constexpr Circumstance kCircumstances[] = {
     {[](const Violation& violation) { return !violation.rule.starts_with("kernel."); },
      [](const Run& run, const Violation&, int) {
        return if_any_step(run, "-after-failed-aux-sibling", [](const Moment& moment) {
-         return moment.step->op == Op::kOpen && moment.result->fault_injected &&
-                moment.result->error != 0 &&
+         return moment.step->op == Op::kOpen && moment.result->error != 0 &&
+                (moment.result->fault_injected || moment.result->error == EBUSY) &&
                 moment.before->describe(*moment.step).needs_aux_leader();
        });
      }},
