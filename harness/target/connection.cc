@@ -2,6 +2,7 @@
 
 #include <poll.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <array>
@@ -14,6 +15,12 @@ namespace {
 
 // Of a console. The start of a report names its cause; the rest of a flood is of no use.
 constexpr size_t kMostKept = 256 << 10;
+
+// On a kernel without sockets, the ports are a pipe to the agent and one from it. Neither blocks.
+bool is_pipe(const Fd& end) {
+  struct stat status = {};
+  return fstat(end.get(), &status) == 0 && S_ISFIFO(status.st_mode);
+}
 
 }  // namespace
 
@@ -55,8 +62,10 @@ void Connection::send(ByteView frame) {
 
 void Connection::flush() {
   if (outgoing_.empty()) return;
-  const ssize_t sent =
+  ssize_t sent =
       ::send(ports_[0].get(), outgoing_.data(), outgoing_.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+  if (sent < 0 && is_pipe(ports_[0]))
+    sent = write(ports_[0].get(), outgoing_.data(), outgoing_.size());
   if (sent > 0) outgoing_.erase(outgoing_.begin(), outgoing_.begin() + sent);
 }
 
@@ -74,6 +83,7 @@ bool Connection::exchange(int wait_ms) {
     const ssize_t size = read(ports_[index].get(), block.data(), block.size());
     if (size <= 0) return false;
     incoming_.insert(incoming_.end(), block.begin(), block.begin() + size);
+    if (ports_.size() == 1 || is_pipe(ports_[0])) continue;
     std::swap(ports_[0], ports_[index]);
     ports_.resize(1);
   }
@@ -82,7 +92,8 @@ bool Connection::exchange(int wait_ms) {
 
 bool Connection::read_console() {
   std::array<char, 4096> block;
-  const ssize_t size = recv(console_.get(), block.data(), block.size(), MSG_DONTWAIT);
+  ssize_t size = recv(console_.get(), block.data(), block.size(), MSG_DONTWAIT);
+  if (size < 0 && is_pipe(console_)) size = read(console_.get(), block.data(), block.size());
   if (size == 0) console_ = Fd();
   if (size > 0 && console_text_.size() < kMostKept) console_text_.append(block.data(), size);
   return size > 0;

@@ -1,5 +1,8 @@
 #include "target/launch.h"
 
+#include <fcntl.h>
+
+#include <array>
 #include <memory>
 #include <thread>
 
@@ -34,6 +37,22 @@ Arguments machine_arguments(const lab::Architecture& architecture) {
                          "-no-reboot"};
   append(arguments, architecture.board);
   return arguments;
+}
+
+// For a kernel without sockets, such as a lab's.
+Result<Connection> start_over_pipes(Command command) {
+  std::vector<Fd> ours;
+  std::vector<Fd> theirs;
+  for (int* stream : {&command.input, &command.output, &command.errors}) {
+    std::array<int, 2> ends{};
+    if (pipe2(ends.data(), O_CLOEXEC) != 0) return system_error("cannot make a pipe");
+    if (stream == &command.input) std::swap(ends[0], ends[1]);
+    fcntl(ours.emplace_back(ends[0]).get(), F_SETFL, O_NONBLOCK);
+    *stream = theirs.emplace_back(ends[1]).get();
+  }
+  Fd console = std::move(ours.back());
+  ours.pop_back();
+  return Connection(TRY(Process::start(command)), std::move(ours), std::move(console));
 }
 
 // An emulated x86's TSC runs at the host's rate. On a busy host the guest fails to measure that,
@@ -89,15 +108,15 @@ Result<Connection> start_emulator(Command command) {
 Launcher local_launcher(Tier tier) {
   return [tier]() -> Result<Connection> {
     const Path agent = TRY(lab::agent_for(lab::native_architecture()));
-    auto [port, agents_port] = TRY(make_socket_pair());
+    Command command{.arguments = {agent, "serve", std::string(name_of(tier))}, .shielded = true};
+    auto sockets = make_socket_pair();
+    if (!sockets) return start_over_pipes(std::move(command));
     auto [console, agents_errors] = TRY(make_socket_pair());
-    Process process = TRY(Process::start({.arguments = {agent, "serve", std::string(name_of(tier))},
-                                          .input = agents_port.get(),
-                                          .output = agents_port.get(),
-                                          .errors = agents_errors.get(),
-                                          .shielded = true}));
+    command.input = command.output = sockets->second.get();
+    command.errors = agents_errors.get();
+    Process process = TRY(Process::start(command));
     std::vector<Fd> ports;
-    ports.push_back(std::move(port));
+    ports.push_back(std::move(sockets->first));
     return Connection(std::move(process), std::move(ports), std::move(console));
   };
 }
