@@ -10,11 +10,17 @@
 namespace pmucheck {
 namespace {
 
+// As under LAVA or virtme-ng. A guest cannot always tell emulation from KVM, so both count.
+bool firmware_names_qemu(const Machine& machine) {
+  return machine.file("/sys/class/dmi/id/sys_vendor") == "QEMU" ||
+         contains(machine.file("/sys/firmware/devicetree/base/compatible"), "linux,dummy-virt");
+}
+
 std::string backing_of(const Pmu& pmu, const Machine& machine) {
   for (const char* kind : {"software", "tracepoint", "kprobe", "uprobe"}) {
     if (pmu.kind == kind) return "software";
   }
-  return machine.is_in_qemu() ? "model" : "hardware";
+  return machine.is_in_qemu() || firmware_names_qemu(machine) ? "model" : "hardware";
 }
 
 Pmu discover_pmu(const Machine& machine, const std::string& name, uint32_t type) {

@@ -15,9 +15,11 @@ constexpr const char* kSingleFiles[] = {
     "/proc/sys/kernel/perf_event_max_stack",
     "/proc/sys/kernel/perf_event_mlock_kb",
     "/proc/sys/kernel/perf_event_paranoid",
+    "/sys/class/dmi/id/sys_vendor",
     "/sys/devices/system/cpu/online",
     "/sys/devices/system/cpu/possible",
     "/sys/devices/system/cpu/vulnerabilities/meltdown",
+    "/sys/firmware/devicetree/base/compatible",
     "/sys/module/pmucheck/parameters/free_running",
     "/sys/module/pmucheck/parameters/variant",
 };
