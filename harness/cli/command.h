@@ -57,6 +57,8 @@ CommandSpec make_command(std::string name, std::string help, Result<int> (*run)(
 
 CommandSpec check_command();
 CommandSpec doctor_command();
+CommandSpec convert_command();
+std::vector<CommandSpec> survey_commands();
 std::vector<CommandSpec> rule_commands();
 std::vector<CommandSpec> lab_commands();
 std::vector<CommandSpec> patch_commands();

@@ -6,6 +6,7 @@
 #include "base/fd.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "cli/patch_commands.h"
 #include "lab/places.h"
 #include "program/admission.h"
 #include "program/text.h"
@@ -32,12 +33,17 @@ std::string file_name_for(std::string name) {
 
 }  // namespace
 
-Options run_options(RunOptions& options) {
+Options judging_options(RunOptions& options) {
   return Options{{"--rule", "GLOB", "Judge by these rules only", &options.rules},
-                 {"--seed", "N", "Repeat the programs of an earlier run", &options.seed},
                  {"--known", "FILE", "Replace the list of known findings; /dev/null leaves none",
                   &options.known},
-                 json_option(options.json),
+                 json_option(options.json)} +
+         options.ci_files.options();
+}
+
+Options run_options(RunOptions& options) {
+  return judging_options(options) +
+         Options{{"--seed", "N", "Repeat the programs of an earlier run", &options.seed},
                  {"--save", "DIR", "Write programs and transcripts here", &options.save},
                  {.name = "--save-all-data",
                   .help = "Keep CPU-wide records and trace in saved transcripts",
@@ -53,11 +59,8 @@ Result<Ledger> Ledger::open(const RunOptions& options) {
       return input_error("--rule {} matches no rule; 'pmucheck rules' lists them", excerpt(glob));
     }
   }
-  if (!options.json.empty() &&
-      (names_directory(options.json) ||
-       !names_directory(std::filesystem::absolute(options.json).parent_path()))) {
-    return input_error("--json: cannot write a file at {}", options.json);
-  }
+  TRY(check_output_path("--json", options.json));
+  TRY(options.ci_files.check());
   if (const Status made = options.save.empty() ? Status() : make_directories(options.save); !made)
     return as_input_error(made.error());
   Ledger ledger;
@@ -78,7 +81,11 @@ void Ledger::meet(const Machine& machine) {
   if (outcome.kernel.empty()) started_ = std::chrono::steady_clock::now();
   outcome.kernel = machine.kernel;
   outcome.architecture = machine.architecture;
-  for (const Pmu& pmu : machine.pmus) outcome.backing[pmu.name] = pmu.backing;
+  for (const Pmu& pmu : machine.pmus) {
+    // Saved transcripts may mix machines, and then a model must not pass for hardware.
+    std::string& backing = outcome.backing[pmu.name];
+    if (backing != "model") backing = pmu.backing;
+  }
   for (const Rule* rule : all_rules()) {
     if (selects(rule->id) && rule->can_apply_to(machine))
       outcome.rules.try_emplace(std::string(rule->id));
@@ -178,8 +185,9 @@ Result<Outcome> Ledger::close(bool looked_widely) {
       outcome.stale_known.push_back(entry.signature);
     }
   }
-  if (options_->json.empty()) return std::move(outcome);
-  if (const Status written = write_file(options_->json, to_json(outcome)); !written) {
+  Status written = options_->json.empty() ? Status() : write_file(options_->json, to_json(outcome));
+  if (written) written = options_->ci_files.write(tests_of(outcome));
+  if (!written) {
     TRY(publish(outcome));  // The run's result must not be lost with the file.
     return written.error();
   }

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <unordered_set>
 
+#include "cli/ci_files.h"
 #include "cli/targets.h"
 #include "properties/judge.h"
 #include "report/known.h"
@@ -18,10 +19,13 @@ struct RunOptions {
   std::vector<std::string> rules;
   std::optional<uint64_t> seed;
   std::string json;
+  CiFiles ci_files;
   std::string save;
   bool save_all_data = false;
 };
 
+// Those that need no target.
+Options judging_options(RunOptions& options);
 Options run_options(RunOptions& options);
 
 // Turns judged programs into an Outcome, for `check` and `replay` alike.

@@ -17,8 +17,9 @@ Path own_directory() {
 
 Path data_directory() {
   // An installed pmucheck has them beside it, wherever it was moved to.
-  return path_exists(own_directory() / "corpus/known.json") ? own_directory()
-                                                            : PMUCHECK_SOURCE_DIRECTORY;
+  const bool is_installed =
+      path_exists(own_directory() / "corpus") || !path_exists(PMUCHECK_SOURCE_DIRECTORY);
+  return is_installed ? own_directory() : PMUCHECK_SOURCE_DIRECTORY;
 }
 
 Path cache_directory() {
@@ -33,6 +34,8 @@ Path cache_directory() {
 Result<Path> agent_for(const Architecture& architecture) {
   Path agent = own_directory() / (architecture.is_native() ? "pmucheck-agent"
                                                            : "pmucheck-agent-" + architecture.name);
+  if (own_directory().empty())
+    return tool_error("cannot find the agent without /proc; mount it, and /sys too");
   if (path_exists(agent)) return agent;
   return tool_error("{} is missing; scripts/build makes it, given the {}g++ compiler",
                     agent.string(), architecture.compiler_prefix);

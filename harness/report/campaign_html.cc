@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "report/campaign_render.h"
+#include "report/markup.h"
 
 namespace pmucheck {
 namespace {
@@ -39,15 +40,6 @@ svg polyline { fill: none; stroke: var(--accent); stroke-width: 2; stroke-linejo
 )";
 
 // Everything from a file, a user or the kernel passes through here.
-std::string escape(std::string_view text) {
-  std::vector<std::string> lines;
-  for (const std::string_view line : split(text, '\n')) lines.push_back(printable(line));
-  std::string safe = replace_all(join(lines, "\n"), "&", "&amp;");
-  for (const auto& [from, to] : {std::pair("<", "&lt;"), {">", "&gt;"}, {"\"", "&quot;"}})
-    safe = replace_all(safe, from, to);
-  return safe;
-}
-
 std::string grouped(uint64_t number) {
   if (number < 1000) return std::to_string(number);
   return fmt::format("{},{:03}", grouped(number / 1000), number % 1000);

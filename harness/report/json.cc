@@ -2,6 +2,7 @@
 
 #include "program/text.h"
 #include "report/render.h"
+#include "report/test_run.h"
 
 namespace pmucheck {
 namespace {
@@ -50,11 +51,17 @@ Json encode(const Finding& finding) {
 }
 
 Json encode(const Case& item) {
-  constexpr const char* kStatuses[] = {"pass", "known", "fail", "skip"};
   return {{"name", item.name},
-          {"status", kStatuses[static_cast<size_t>(item.status)]},
+          {"status", name_of(item.status)},
           {"reason", item.reason},
           {"detail", item.detail}};
+}
+
+Json encode(const TestResult& test) {
+  return {{"name", test.name},
+          {"status", name_of(test.status)},
+          {"reason", test.reason},
+          {"log", test.log}};
 }
 
 }  // namespace
@@ -81,6 +88,8 @@ std::string to_json(const Outcome& outcome) {
   for (const auto& [pmu, count] : outcome.faults)
     json["faults"].push_back({{"pmu", pmu}, {"injected", count}});
   json["stale_known"] = outcome.stale_known;
+  json["tests"] = Json::array();
+  for (const TestResult& test : tests_of(outcome).tests) json["tests"].push_back(encode(test));
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 

@@ -2,21 +2,35 @@
 
 #include "base/text.h"
 #include "report/render.h"
+#include "report/test_run.h"
 
 namespace pmucheck {
 namespace {
 
+// Whatever reads a console acts on these wherever they stand: KUnit's parser stops or starts a
+// subtest, and LAVA takes a signal.
+constexpr std::string_view kConsoleMarks[] = {
+    "List of all partitions:", "not syncing: VFS:", "reboot: System halted", "Subtest:", "<LAVA_"};
+
+std::string inert(std::string_view text) {
+  std::string safe = printable(text);
+  for (const std::string_view mark : kConsoleMarks) {
+    safe = replace_all(safe, mark,
+                       fmt::format("{}\\x{:02x}", mark.substr(0, mark.size() - 1), mark.back()));
+  }
+  return safe;
+}
+
 // A # would start a directive, and a line break a new result.
 std::string plain(std::string_view text) {
-  return replace_all(printable(text), "#", "\\x23");
+  return replace_all(inert(text), "#", "\\x23");
 }
 
 class Ktap {
  public:
-  void comment(std::string_view text) { body_ += fmt::format("# {}\n", printable(text)); }
+  void comment(std::string_view text) { body_ += fmt::format("# {}\n", inert(text)); }
 
-  void result(const std::string& name, Case::Status status, std::string_view reason = {}) {
-    if (status == Case::Status::kFail && !reason.empty()) comment(reason);
+  void result(const std::string& name, Case::Status status, std::string_view reason) {
     body_ += fmt::format("{} {} {}", status == Case::Status::kFail ? "not ok" : "ok", ++count_,
                          plain(name));
     if (status == Case::Status::kSkip) body_ += " # SKIP " + plain(reason);
@@ -40,17 +54,9 @@ void add(Ktap& ktap, const Outcome& outcome, const std::string& prefix) {
   for (const std::string& signature : outcome.stale_known)
     ktap.comment("known, but not seen in this run: " + signature);
   for (const std::string& line : outcome.steps) ktap.comment(line);
-  for (const Case& item : outcome.cases) {
-    if (!item.detail.empty()) ktap.comment(item.detail);
-    ktap.result(prefix + item.name, item.status, item.reason);
-  }
-  for (const auto& [key, tally] : outcome.tests) {
-    const auto& [pmu, rule] = key;
-    for (const Finding& finding : outcome.findings) {
-      if (finding.violation.pmu != pmu || finding.violation.rule != rule) continue;
-      for (const std::string& line : describe(finding)) ktap.comment(line);
-    }
-    ktap.result(fmt::format("{}{}.{}", prefix, pmu, rule), outcome.status_of(pmu, rule));
+  for (const TestResult& test : tests_of(outcome).tests) {
+    for (const std::string& line : test.log) ktap.comment(line);
+    ktap.result(prefix + test.name, test.status, test.reason);
   }
 }
 

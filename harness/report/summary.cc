@@ -42,8 +42,9 @@ std::string to_summary(const Outcome& outcome) {
   pmus.reserve(outcome.backing.size());
   for (const auto& [name, backing] : outcome.backing)
     pmus.push_back(fmt::format("{} ({})", printable(name), backing));
-  std::string text = fmt::format("{}: Linux {}, {}\nPMUs: {}\n", outcome.target,
-                                 printable(outcome.kernel), outcome.architecture, join(pmus, ", "));
+  std::string text =
+      fmt::format("{}: Linux {}, {}\nPMUs: {}\n", printable(outcome.target),
+                  printable(outcome.kernel), printable(outcome.architecture), join(pmus, ", "));
   std::vector<std::string> faults;
   faults.reserve(outcome.faults.size());
   for (const auto& [pmu, count] : outcome.faults)

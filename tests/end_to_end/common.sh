@@ -68,3 +68,21 @@ check_whole_lab() {
   holds result.json '[.cases[] | select(.name | contains(".scenario."))] | length > 30 and all(.status != "skip")'
   holds result.json '[.pmus[] | select(.backing == "hardware")] == []'
 }
+
+# lab_directory ARCH: prints where the stock lab is. $PMUCHECK_LABS may hold ready ones.
+lab_directory() {
+  if [[ -n ${PMUCHECK_LABS:-} ]]; then
+    echo "$PMUCHECK_LABS/$1"
+  else
+    "$pmucheck" lab build --arch "$1"
+  fi
+}
+
+# await WHAT COMMAND...: waits until the command succeeds.
+await() {
+  local deadline=$((SECONDS + 900))
+  until "${@:2}"; do
+    ((SECONDS < deadline)) || fail "gave up waiting for $1"
+    sleep 0.5
+  done
+}

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <set>
+
+#include "machine/machine.h"
+#include "program/program.h"
+#include "transcript/transcript.h"
+
+// Where a surveyed machine and a lab's models differ.
+namespace pmucheck {
+
+struct Divergence {
+  std::string topic;  // "pmu", "capability", "format", "id-register", "sinks" or "scenario".
+  std::string name;
+  std::string surveyed;
+  std::string model;
+
+  bool operator==(const Divergence&) const = default;
+};
+
+// How one scenario went on one side.
+struct Showing {
+  Transcript transcript;
+  bool has_trace = false;
+  std::set<std::string> signatures;
+};
+
+struct ModelComparison {
+  std::string lab;  // In words, with its variant and kernel.
+  uint64_t scenarios = 0;
+  std::vector<Divergence> divergences;
+};
+
+// Of trace PMUs only, since nothing else is modelled.
+std::vector<Divergence> compare_machines(const Machine& surveyed, const Machine& model);
+// The first way in which they differ, since the others may follow from it.
+std::optional<Divergence> compare_showings(const std::string& scenario, const Program& program,
+                                           const Showing& surveyed, const Showing& model);
+
+std::vector<std::string> describe(const ModelComparison& comparison);
+// `result` is a JSON result, whose members are kept.
+std::string to_json(const ModelComparison& comparison, const std::string& result);
+
+}  // namespace pmucheck

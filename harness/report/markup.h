@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace pmucheck {
+
+// Any bytes as ASCII text for an HTML or XML element, or an attribute in double quotes. Line breaks
+// are kept.
+std::string escape(std::string_view text);
+
+}  // namespace pmucheck
