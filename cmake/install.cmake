@@ -4,6 +4,8 @@ install(TARGETS pmucheck pmucheck-agent DESTINATION ${home})
 if(PMUCHECK_FOREIGN_AGENT)
   install(PROGRAMS ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/pmucheck-agent-${foreign_name} DESTINATION ${home})
 endif()
+install(PROGRAMS scripts/spread DESTINATION ${home})
+install(DIRECTORY ci/lava DESTINATION share/pmucheck USE_SOURCE_PERMISSIONS)
 install(DIRECTORY corpus DESTINATION ${home})
 install(DIRECTORY harness/lab/boards harness/lab/config DESTINATION ${home}/harness/lab)
 install(DIRECTORY harness/lab/models DESTINATION ${home}/harness/lab PATTERN model_abi.h EXCLUDE)
@@ -13,6 +15,7 @@ install(FILES harness/report/c_runtime.c.in DESTINATION ${home}/harness/report)
 set(made ${PROJECT_BINARY_DIR}/manual)
 file(MAKE_DIRECTORY ${made}/bin)
 file(CREATE_LINK ../${home}/pmucheck ${made}/bin/pmucheck SYMBOLIC)
+file(CREATE_LINK ../${home}/spread ${made}/bin/pmucheck-spread SYMBOLIC)
 add_custom_command(TARGET pmucheck POST_BUILD
                    COMMAND pmucheck manual man > ${made}/pmucheck.1
                    COMMAND pmucheck manual bash > ${made}/pmucheck)
@@ -31,4 +34,5 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # Only the labs need these.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS
     "qemu-system-x86, qemu-system-arm, device-tree-compiler, linux-source-6.12, gcc, gcc-aarch64-linux-gnu | gcc-x86-64-linux-gnu, make, bc, bison, flex, libelf-dev, libssl-dev, patch, perl, xz-utils")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "openssh-client, parallel, procps, rsync")
 include(CPack)
