@@ -23,9 +23,12 @@ actions:
       images:
         kernel:
           url: "${KERNEL_URL}"
+          # On a busy worker the guest fails to measure its TSC, and falls back to a clock too coarse
+          # for the rules. A rough rate does no harm.
           image_arg: >-
             -kernel {kernel} -append
-            "console=ttyS0 panic=-1 no_timer_check tsc=reliable rcupdate.rcu_expedited=1"
+            "console=ttyS0 panic=-1 no_timer_check tsc=reliable tsc_early_khz=2500000
+            rcupdate.rcu_expedited=1"
         ramdisk:
           url: "${RAMDISK_URL}"
           image_arg: -initrd {ramdisk}
