@@ -172,6 +172,8 @@ Result<Lab> build_or_reuse(const Recipe& recipe) {
   const Architecture& architecture = *recipe.architecture;
   if (recipe.large_pages && architecture.name != "arm64")
     return input_error("only the arm64 lab has 64 KiB pages");
+  if (!path_exists(data_directory() / "harness/lab/models"))
+    return input_error("a self-contained pmucheck builds no lab; give it one with --lab DIR");
   const Path source =
       TRY(recipe.source.empty() ? debian_source_directory() : user_source_directory(recipe.source));
   const std::string configuration = TRY(wanted_configuration(recipe));

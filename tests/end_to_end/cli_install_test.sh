@@ -8,6 +8,9 @@ mv first prefix
 pmucheck=$scratch/prefix/bin/pmucheck
 exits 0 replay "$root/tests/data"
 
+prefix/bin/pmucheck-spread --help >out
+says out "usage: pmucheck-spread"
+
 echo broken >prefix/lib/pmucheck/corpus/known.json
 exits 64 replay "$root/tests/data"
 says err "$scratch/prefix/lib/pmucheck/corpus/known.json"

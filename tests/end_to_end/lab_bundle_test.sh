@@ -18,6 +18,8 @@ grep -qE '^ok [0-9]+ corpus\.[a-z0-9-]+$' out || fail "the corpus did not run"
 grep -qE '^# PMU (intel_pt|cs_etm): model$' out || fail "the models are not labelled"
 ! grep -q '^# PMU .*: hardware' out || fail "a model passes for hardware"
 exits 4 "${guest[@]}" -- /pmucheck/pmucheck check --pmu "$([[ $architecture == arm64 ]] && echo intel_pt || echo cs_etm)"
+exits 64 "${guest[@]}" -- /pmucheck/pmucheck check --lab x86_64
+says out "builds no lab"
 
 # The guest's output is text, so the archive needs a shell to come out.
 [[ -z ${PMUCHECK_BUNDLE:-} ]] || exit 0
