@@ -72,13 +72,15 @@ class Supervisor {
   void account_for_crash_of_this_machine(const Path& file) {
     const auto remains = InFlight::collect(file);
     if (!remains || !remains->machine_went_down) return;
+    const bool has_models = std::ranges::any_of(
+        campaign_.backing, [](const auto& pmu) { return pmu.second == "model"; });
     CampaignFinding finding{.signature = "kernel.alive:machine-went-down:kernel",
                             .rule = "kernel.alive",
                             .pmu = "kernel",
                             .expected = "the machine outlives the program",
                             .observed = "it has booted again since the program began",
                             .kernel = campaign_.kernel,
-                            .backing = "hardware",
+                            .backing = has_models ? "model" : "software",
                             .program = remains->program};
     finding.look_up(settings_.known);
     ++effort_.sightings[finding.signature];

@@ -57,7 +57,6 @@ Result<std::vector<const Pmu*>> subjects_for(const std::vector<std::string>& nam
 
 CampaignFinding record_of(const Finding& finding, const Machine& machine) {
   const Violation& violation = finding.violation;
-  const Pmu* pmu = machine.find_pmu(violation.pmu);
   return {.signature = violation.signature(),
           .rule = violation.rule,
           .pmu = violation.pmu,
@@ -66,9 +65,7 @@ CampaignFinding record_of(const Finding& finding, const Machine& machine) {
           .step = violation.step() == kNoStep ? Number() : Number(violation.step() + 1),
           .evidence = violation.witness.evidence,
           .kernel = machine.kernel,
-          .backing = pmu != nullptr     ? pmu->backing
-                     : machine.emulated ? "model"
-                                        : "software",
+          .backing = machine.backing_for(violation.pmu),
           .variant = machine.variant,
           .replays = finding.replays,
           .reproduced = finding.reproduced,

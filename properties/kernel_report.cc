@@ -55,6 +55,17 @@ std::string_view faulting_function(std::span<const std::string> lines) {
   return {};
 }
 
+// Lockdep names no function in its first line, but goes on to the lock that it is about.
+std::string lock_in(std::span<const std::string> lines) {
+  for (const std::string& line : lines) {
+    const size_t end = line.find("){");
+    if (end == std::string::npos || !contains(line, "}, at: ")) continue;
+    const std::string_view lock = cut(std::string_view(line).substr(0, end), '(').second;
+    return "-at-" + slug_of(replace_all(lock.substr(0, lock.find_first_of("#/")), "->", " "));
+  }
+  return "";
+}
+
 std::string title_of(const Opening& opening, std::span<const std::string> lines) {
   const std::string_view first = lines.front();
   std::string_view function = function_in(first);
@@ -65,6 +76,7 @@ std::string title_of(const Opening& opening, std::span<const std::string> lines)
     title = "warning";
   } else if (title.empty()) {
     title = slug_of(first.substr(0, std::min(first.find(" in "), first.find(" at "))));
+    if (opening.start == "WARNING: ") title += lock_in(lines);
   } else {
     function = faulting_function(lines);
   }

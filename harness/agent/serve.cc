@@ -70,6 +70,19 @@ bool knows_aux_actions() {
   return Fd(perf_event_open(&attr, 0, -1, -1, 0)) || errno != EINVAL;
 }
 
+// A thread's CPU time is read from the same clock as an event's times.
+bool clock_is_coarse() {
+  constexpr int kTries = 4;
+  timespec last{};
+  for (int attempt = 0; attempt < kTries; ++attempt) {
+    timespec now{};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    if (now.tv_sec == last.tv_sec && now.tv_nsec == last.tv_nsec) return true;
+    last = now;
+  }
+  return false;
+}
+
 Snapshot describe_machine(const Service& service, const KernelLog& log) {
   utsname names{};
   uname(&names);
@@ -86,6 +99,7 @@ Snapshot describe_machine(const Service& service, const KernelLog& log) {
           .memlock_limit = memlock.rlim_cur,
           .open_errno = open_errno,
           .knows_aux_actions = knows_aux_actions(),
+          .clock_is_coarse = clock_is_coarse(),
           .kernel_log_readable = log.is_readable(),
           .models_take_requests = path_exists(PMUCHECK_MODEL_DEVICE),
           .emulated = service.emulated,

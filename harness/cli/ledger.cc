@@ -15,11 +15,6 @@
 namespace pmucheck::cli {
 namespace {
 
-std::string backing_of(const Violation& violation, const Machine& machine) {
-  if (const Pmu* pmu = machine.find_pmu(violation.pmu)) return pmu->backing;
-  return machine.is_in_qemu() ? "model" : "software";
-}
-
 std::string file_name_for(std::string name) {
   std::ranges::replace_if(
       name,
@@ -125,7 +120,7 @@ Finding* Ledger::note(const Violation& violation, const Program& program, const 
     return nullptr;
   }
   Finding& finding = outcome.findings.emplace_back(
-      Finding{violation, program, origin, machine.variant, backing_of(violation, machine)});
+      Finding{violation, program, origin, machine.variant, machine.backing_for(violation.pmu)});
   finding.found_after =
       std::chrono::duration<double>(std::chrono::steady_clock::now() - started_).count();
   if (const KnownFinding* entry = find_known(violation.signature())) finding.known_as = entry->note;

@@ -87,6 +87,11 @@ const Pmu* Machine::find_pmu(std::string_view name) const {
   return found == pmus.end() ? nullptr : &*found;
 }
 
+std::string Machine::backing_for(std::string_view name) const {
+  if (const Pmu* pmu = find_pmu(name)) return pmu->backing;
+  return is_in_qemu() ? "model" : "software";
+}
+
 bool Machine::is_usable(uint64_t cpu) const {
   return std::ranges::count(usable_cpus, cpu) != 0;
 }

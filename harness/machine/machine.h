@@ -27,6 +27,8 @@ struct Machine : Snapshot {
 
   // By name, or else the first of that kind.
   const Pmu* find_pmu(std::string_view name) const;
+  // What a finding about that PMU, or about none, rests on.
+  std::string backing_for(std::string_view name) const;
   bool is_usable(uint64_t cpu) const;
   bool can_unplug(uint64_t cpu) const;
   // The usable CPUs that `pmu` serves.

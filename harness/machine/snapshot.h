@@ -27,6 +27,7 @@ struct Snapshot {
   uint64_t memlock_limit = 0;
   int open_errno = 0;              // From the most modest perf_event_open there is.
   bool knows_aux_actions = false;  // aux_pause and its kin are not reserved bits.
+  bool clock_is_coarse = false;  // The scheduler's, which times events, stands still between ticks.
   bool kernel_log_readable = false;
   bool models_take_requests = false;
   bool emulated = false;  // A QEMU guest of ours: nobody else uses it, and nothing is silicon.
@@ -36,7 +37,7 @@ struct Snapshot {
 
   PMUCHECK_FIELDS(files, architecture, kernel, page_size, usable_cpus, uid, capabilities,
                   memlock_limit, open_errno, kernel_log_readable, models_take_requests, emulated,
-                  tier, x86_signature, workload_code, knows_aux_actions)
+                  tier, x86_signature, workload_code, knows_aux_actions, clock_is_coarse)
 
   // Empty if absent.
   std::string_view file(const std::string& path) const;

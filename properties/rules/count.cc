@@ -235,6 +235,7 @@ void check_known_counts(const Run& run, Verdict& verdict) {
 }
 
 void check_enable_on_exec(const Run& run, Verdict& verdict) {
+  if (run.machine.clock_is_coarse) return;
   for (const Moment& moment : run.moments) {
     if (!moment.did(Op::kExec)) continue;
     for (int index = 0; index < std::ssize(moment.after->events); ++index) {
@@ -278,8 +279,8 @@ constexpr Rule kRules[] = {
      .check = check_known_counts},
     {.id = "exec.enables",
      .statement = "An exec switches on its task's events that have enable_on_exec.",
-     .exceptions =
-         "poll.hup and ioctl.enable-disable judge remove_on_exec, and that other events stay off.",
+     .exceptions = "poll.hup and ioctl.enable-disable judge remove_on_exec, and that other events "
+                   "stay off. A clock that moves only at each tick cannot show it.",
      .source = "perf_event_enable_on_exec",
      .check = check_enable_on_exec},
 };

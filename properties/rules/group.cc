@@ -73,6 +73,7 @@ void check_gating(const Run& run, Verdict& verdict) {
 }
 
 void check_late_siblings(const Run& run, Verdict& verdict) {
+  if (run.machine.clock_is_coarse) return;
   for (int index = 0; index < run.event_count(); ++index) {
     if ((run.event(index).attr.read_format & PERF_FORMAT_GROUP) != 0) continue;
     for (const Reading& reading : run.readings[index]) {
@@ -214,7 +215,7 @@ constexpr Rule kRules[] = {
     {.id = "group.sibling-starts",
      .statement = "An enabled member of a running group runs.",
      .exceptions = "Not while a trace event in the group cannot start, or while the group may be "
-                   "multiplexed.",
+                   "multiplexed. A clock that moves only at each tick cannot show it.",
      .source = "perf_install_in_context, __perf_event_enable",
      .check = check_late_siblings},
     {.id = "group.aux-sample",

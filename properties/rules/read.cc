@@ -124,14 +124,14 @@ void check_monotonic(const Run& run, Verdict& verdict) {
 }
 
 // Others, such as page faults, may rightly stay at 0.
-bool counts_any_work(const EventState& event) {
+bool counts_any_work(const EventState& event, const Machine& machine) {
   const auto generic = static_cast<uint32_t>(event.attr.config);
   const bool is_steady =
       event.attr.type == PERF_TYPE_HARDWARE &&
       (generic == PERF_COUNT_HW_CPU_CYCLES || generic == PERF_COUNT_HW_INSTRUCTIONS);
   // A sampling event can be throttled, which stops its count.
-  return (event.is_clock() || is_steady) && !event.attr.exclude_user &&
-         event.attr.sample_period == 0;
+  return ((event.is_clock() && !machine.clock_is_coarse) || is_steady) &&
+         !event.attr.exclude_user && event.attr.sample_period == 0;
 }
 
 void check_advances(const Run& run, Verdict& verdict) {
@@ -145,12 +145,12 @@ void check_advances(const Run& run, Verdict& verdict) {
                work.loops >= kDefaultLoops && run.watched(index, work) == Tri::kYes;
       };
       if (std::ranges::any_of(run.works, is_counted)) {
-        if (counts_any_work(event) && !run.was_reset(index, since, now.step)) {
+        if (counts_any_work(event, run.machine) && !run.was_reset(index, since, now.step)) {
           verdict.expect(event, "count-stood-still", seen("the count", now.value, now.step),
                          Relation::kAbove,
                          before != nullptr ? seen("the count", before->value, since) : constant(0));
         }
-        if (now.counts.time_running && event.driver == nullptr) {
+        if (now.counts.time_running && event.driver == nullptr && !run.machine.clock_is_coarse) {
           verdict.expect(event, "never-ran",
                          seen("time_running", *now.counts.time_running, now.step), Relation::kAbove,
                          constant(0));
@@ -183,8 +183,9 @@ constexpr Rule kRules[] = {
     {.id = "read.count-advances",
      .statement = "An enabled event runs while its task works, beside a trace event or grouped "
                   "with one. A clock, cycle or instruction count then rises.",
-     .exceptions = "Not while a trace event in its group cannot start, or while it may be "
-                   "multiplexed or throttled.",
+     .exceptions =
+         "Not while a trace event in its group cannot start, or while it may be "
+         "multiplexed or throttled. Times are not judged on a clock that moves only at each tick.",
      .source = "merge_sched_in, group_sched_in",
      .check = check_advances},
 };

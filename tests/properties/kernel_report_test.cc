@@ -18,6 +18,9 @@ TEST(KernelReport, TitlesAreFreeOfAddressesAndCounts) {
             "warning-in-some_call");
   EXPECT_EQ(title_of({"<4>WARNING: possible circular locking dependency detected"}),
             "warning-possible-circular-locking-dependency-detected");
+  EXPECT_EQ(title_of({"<4>WARNING: possible recursive locking detected",
+                      "<4>ffff0001 (&thing->some_lock#2){+.+.}-{3:3}, at: some_call+0x1/0x2"}),
+            "warning-possible-recursive-locking-detected-at-thing-some_lock");
   EXPECT_EQ(title_of({"BUG: KASAN: slab-use-after-free in some_call+0x1/0x2"}),
             "bug-kasan-slab-use-after-free-in-some_call");
   EXPECT_EQ(title_of({"BUG: kernel NULL pointer dereference, address: 0000000000000028",
