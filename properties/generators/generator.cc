@@ -46,7 +46,13 @@ class Move : public rc::state::Command<Draft, Draft> {
 // A short search keeps more to the trace PMUs, which the scenarios cover least of.
 size_t weight_of(const Pmu& pmu, int most_moves) {
   if (pmu.is_trace()) return most_moves < kManyMoves ? 34 : 7;
-  return pmu.kind == "software" ? 5 : pmu.kind == "breakpoint" ? 3 : 1;
+  return pmu.kind == "software" ? 5 : pmu.kind == "tracepoint" ? 1 : 3;
+}
+
+// A counter and a trace event compete for one context, so each must often come after the other.
+size_t weight_beside(const Pmu& main, const Pmu& pmu) {
+  if (pmu.kind == "software" || (main.kind == "core" && pmu.is_trace())) return 6;
+  return pmu.kind == "tracepoint" ? 1 : 2;
 }
 
 Cast cast_for(const Machine& machine, const std::vector<const Pmu*>& subjects, int most_moves,
@@ -55,11 +61,7 @@ Cast cast_for(const Machine& machine, const std::vector<const Pmu*>& subjects, i
   for (const Pmu* pmu : subjects) weighted.insert(weighted.end(), weight_of(*pmu, most_moves), pmu);
   Cast cast{dice.pick(weighted)};
   for (const Pmu* pmu : covered_pmus(machine))
-    cast.others.insert(cast.others.end(),
-                       pmu->kind == "software"     ? 6
-                       : pmu->kind == "tracepoint" ? 1
-                                                   : 2,
-                       pmu);
+    cast.others.insert(cast.others.end(), weight_beside(*cast.main, *pmu), pmu);
   if (most_moves >= kManyMoves) cast.mood = SwarmDice::some_mood(dice);
   return cast;
 }

@@ -2,6 +2,7 @@
 #include <poll.h>
 
 #include <algorithm>
+#include <csignal>
 #include <map>
 #include <random>
 
@@ -136,7 +137,17 @@ const Trip kTrips[] = {
     {"leak.kernel-memory:grows-in-f", "limit", [](D& d) { d.transcript.memory = {{{"f", 1}}, {{"f", 4}}, {{"f", 7}}}; }},
     {"leak.kernel-memory:kmemleak", "limit", [](D& d) { d.transcript.kmemleak = {"unreferenced object"}; }},
     {"leak.last-ref:breakpoint-slots", "limit", [](D& d) { --*d.transcript.after.breakpoint_slots; }},
-{"trace.decodes", "bts", [](D& d) { d.ring("ioctl a disable").aux[7] = 0x55; }},
+    {"relation.times:less-time", "twins", [](D& d) { d.words("read wide")[1] = d.words("read wide")[2] = 1; }},
+    {"read.times:enabled-but-not-running", "twins", [](D& d) { d.words("read narrow")[2] -= 1; }},
+    {"data.control-page:size", "twins", [](D& d) { d.ring("map wide").page->size = 0; }},
+    {"data.control-page:capabilities", "twins", [](D& d) { d.ring("map wide").page->capabilities ^= 2; }},
+    {"data.control-page:time-ahead", "twins", [](D& d) { d.ring("map wide").page->time_enabled = d.words("read wide")[1] + 1; }},
+    {"data.control-page:count-ahead", "twins", [](D& d) { d.ring("map wide").page->offset = d.words("read wide")[0] + 1; }},
+    {"rec.sample-count:no-sample", "counters", [](D& d) { for (int sample = 0; sample < 5; ++sample) d.header(PERF_RECORD_SAMPLE).type = 99; }},
+    {"rec.sample-fields:data-source", "store", [](D& d) { d.body<uint64_t>(PERF_RECORD_SAMPLE) = 0; }},
+    {"rec.sample-fields:page-unknown", "store", [](D& d) { d.body<std::array<uint64_t, 2>>(PERF_RECORD_SAMPLE)[1] = 0; }},
+    {"signal.io:limit-without-hangup", "store", [](D& d) { d.result("work").signals.front().code = POLL_IN; }},
+    {"trace.decodes", "bts", [](D& d) { d.ring("ioctl a disable").aux[7] = 0x55; }},
     {"trace.workload-present:absent", "pt-full", [](D& d) { d.transcript.workload_address += 4096; }},
     {"trace.loss-explained", "bts", [](D& d) { d.result("work").value += 1; }},
     {"trace.instruction-count:more-than-was-run", "cs-etr", [](D& d) { d.result("work").value -= 1; }},
@@ -227,6 +238,18 @@ TEST(Judge, ABusyMachineIsNoFinding) {
   EXPECT_THAT(signatures_in(recording), testing::IsEmpty());
 }
 
+TEST(Judge, AClockThatOnlyTicksMayStandStill) {
+  Doctored recording("twins");
+  for (StepResult& step : recording.transcript.steps) {
+    for (RingView& ring : step.rings) ring.page.reset();
+  }
+  for (const char* read : {"read narrow", "read wide"}) std::fill_n(recording.words(read), 3, 0);
+  EXPECT_THAT(signatures_in(recording),
+              testing::Contains(testing::StartsWith("read.count-advances")));
+  recording.machine.clock_is_coarse = true;
+  EXPECT_THAT(signatures_in(recording), testing::IsEmpty());
+}
+
 TEST(Judge, ASpoiltEventGivesOneFinding) {
   Doctored recording("pt-full");
   recording.ring("sleep").aux_head -= 1;
@@ -238,8 +261,9 @@ TEST(Judge, ASpoiltEventGivesOneFinding) {
 TEST(Judge, SurvivesScrambledTranscripts) {
   std::mt19937_64 random(7);
   size_t findings = 0;
-  for (const char* name : {"pt-full", "pt-snapshot", "pt-stall", "bts", "counters", "refusals",
-                           "spe", "cs-etr", "cs-trbe", "lives", "misuse", "signals", "limit"}) {
+  for (const char* name :
+       {"pt-full", "pt-snapshot", "pt-stall", "bts", "counters", "refusals", "spe", "cs-etr",
+        "cs-trbe", "lives", "misuse", "signals", "limit", "twins", "store"}) {
     const Recording original = recorded(name);
     for (int round = 0; round < 150; ++round) {
       Recording recording = original;
