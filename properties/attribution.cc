@@ -1,7 +1,6 @@
 #include "properties/attribution.h"
 
 #include <algorithm>
-#include <array>
 #include <climits>
 #include <set>
 
@@ -68,10 +67,30 @@ std::string circumstances_of_samples(const Run& run, int index) {
   return "";
 }
 
+bool observes_one_of(const Violation& violation, std::initializer_list<const char*> topics) {
+  return !violation.witness.left.is_errno && std::ranges::any_of(topics, [&](const char* topic) {
+    return violation.rule.starts_with(topic);
+  });
+}
+
 bool is_about_records(const Violation& violation) {
-  return !violation.witness.left.is_errno &&
-         std::ranges::any_of(std::array{"rec.", "data.", "aux.record"},
-                             [&](const char* topic) { return violation.rule.starts_with(topic); });
+  return observes_one_of(violation, {"rec.", "data.", "aux.record", "group.aux-sample"});
+}
+
+bool is_about_totals(const Violation& violation) {
+  return observes_one_of(violation, {"read.", "relation.", "ioctl.", "exec.", "rec.sample-count",
+                                     "group.aux-gates", "group.sibling", "aux.truncated-stops"});
+}
+
+std::string if_inherit_stat_is_shared(const Run& run, const Violation&, int event) {
+  const State& state = run.final_state();
+  const auto inherits = [](const EventState& other) { return other.attr.inherit != 0; };
+  const auto keeps_stat = [](const EventState& other) { return other.attr.inherit_stat != 0; };
+  const bool applies = (event == kNone || inherits(state.events[event])) &&
+                       run.program.has(Op::kSpawn) &&
+                       std::ranges::any_of(state.events, keeps_stat) &&
+                       std::ranges::count_if(state.events, inherits) > 1;
+  return applies ? "-with-inherit-stat" : "";
 }
 
 bool is_about_a_buffer(const Violation& violation) {
@@ -115,6 +134,7 @@ constexpr Circumstance kCircumstances[] = {
        }
        return std::string();
      }},
+    {is_about_totals, if_inherit_stat_is_shared},
     {is_about_records,
      [](const Run& run, const Violation&, int event) {
        return event != kNone ? circumstances_of_samples(run, event) : "";

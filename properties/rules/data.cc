@@ -32,7 +32,13 @@ void expect_no_more_than_read(const Run& run, const RingHistory& ring, const Loo
   if (ring.writers.size() != 1 || !run.is_written_here(ring) || event.is_core() ||
       reading == run.readings[ring.owner].end())
     return;
-  if (reading->counts.time_enabled && (event.attr.read_format & PERF_FORMAT_GROUP) == 0) {
+  // The page is stamped a moment after the time at which a stopping event's clock is stopped.
+  const auto keeps_running = [&](const Moment& moment) {
+    return run.watched(ring.owner, moment) == Tri::kYes &&
+           !moment.after->events[ring.owner].may_stop_itself;
+  };
+  if (reading->counts.time_enabled && (event.attr.read_format & PERF_FORMAT_GROUP) == 0 &&
+      std::ranges::all_of(run.between(look.step, reading->step), keeps_running)) {
     verdict.expect(
         event, "time-ahead", seen("the page's time_enabled", look->page->time_enabled, look.step),
         Relation::kAtMost, seen("time_enabled", *reading->counts.time_enabled, reading->step));
@@ -104,8 +110,8 @@ constexpr Rule kRules[] = {
      .statement = "The control page gives its size and capabilities, and is never ahead of read() "
                   "in time_enabled or count.",
      .exceptions = "It may be behind. Only an event on the agent's own thread, with a ring to "
-                   "itself, is compared with read(). A core PMU's is not, since it stamps the page "
-                   "after its context's time has stopped.",
+                   "itself, is compared with read(). A core PMU's is not. The time is compared "
+                   "only while the event keeps running.",
      .source = "perf_event_init_userpage, perf_event_update_userpage",
      .check = check_control_page},
     {.id = "data.inherit-mmap",
