@@ -8,6 +8,7 @@
 #include <bit>
 
 #include "agent/perf_calls.h"
+#include "base/files.h"
 #include "base/mapping.h"
 #include "base/text.h"
 #include "program/program.h"
@@ -101,6 +102,12 @@ std::optional<uint64_t> Accounting::breakpoint_slots() const {
     events.push_back(std::move(event));
   }
   return std::nullopt;
+}
+
+std::optional<uint64_t> Accounting::callchain_buffers(const Machine& machine) {
+  if (write_setting("/proc/sys/kernel/perf_event_max_stack", std::to_string(machine.max_stack)))
+    return 0;
+  return errno == EBUSY ? std::optional(1) : std::nullopt;
 }
 
 }  // namespace pmucheck::agent

@@ -21,6 +21,8 @@ class Accounting {
   std::optional<uint64_t> user_charge(const Machine& machine) const;
 
   std::optional<uint64_t> breakpoint_slots() const;
+  // Only for a guest, since it writes a setting, if with the value that it has.
+  static std::optional<uint64_t> callchain_buffers(const Machine& machine);
 
  private:
   Fd status_;

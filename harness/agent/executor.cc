@@ -179,9 +179,13 @@ Holdings Executor::all_holdings(const Program& program, bool thorough) const {
   return {.descriptors = accounting_.descriptors(events),
           .perf_mappings = thorough ? accounting_.perf_mappings() : std::nullopt,
           .user_charge = thorough ? accounting_.user_charge(machine_) : std::nullopt,
-          .breakpoint_slots = thorough && minds_slots && !machine_.is_shared()
-                                  ? accounting_.breakpoint_slots()
-                                  : std::nullopt};
+          .breakpoint_slots =
+              (thorough || program.has(Op::kCrowd)) && minds_slots && !machine_.is_shared()
+                  ? accounting_.breakpoint_slots()
+                  : std::nullopt,
+          .callchain_buffers = thorough && !machine_.is_shared()
+                                   ? Accounting::callchain_buffers(machine_)
+                                   : std::nullopt};
 }
 
 // A leaked per-task claim shows only to a CPU-wide open, and the reverse.

@@ -25,6 +25,8 @@ using Clock = std::chrono::steady_clock;
 constexpr uint64_t kCasesWorthASweep = 500;
 // Scenarios are cut short after each of this many steps, which is past their set-up.
 constexpr size_t kLongestPrefix = 10;
+// A flaky finding can take minutes to shrink, which the search has better use for.
+constexpr Patience kPatience{.if_flaky = Seconds(15)};
 
 Case skipped(std::string name, std::string reason, std::string detail = "") {
   return {std::move(name), Case::Status::kSkip, std::move(reason), std::move(detail)};
@@ -106,13 +108,15 @@ class Check {
         TRY(replace_if_flaky(*ledger_.outcome.find(violation.signature()), violation, candidate,
                              examined));
       } else if (!finding->known_as) {
-        Transcript evidence = TRY(shrink(examiner_, *finding, examined.transcript, candidate));
+        Transcript evidence =
+            TRY(shrink(examiner_, *finding, examined.transcript, candidate, kPatience));
         TRY(ledger_.save(violation.signature(),
                          {machine(), finding->program, std::move(evidence)}));
       }
     }
     return {};
   }
+
   // A later program may show the same more reliably.
   Status replace_if_flaky(Finding& finding, const Violation& violation, const Generated& candidate,
                           const Examined& examined) {
@@ -122,7 +126,8 @@ class Check {
     rival.violation = violation;
     rival.program = candidate.program;
     rival.variant = machine().variant;
-    Transcript evidence = TRY(shrink(examiner_, rival, examined.transcript, candidate));
+    Transcript evidence = TRY(
+        shrink(examiner_, rival, examined.transcript, candidate, {.in_all = kPatience.if_flaky}));
     if (rival.reproduced * finding.replays <= finding.reproduced * rival.replays) return {};
     finding = std::move(rival);
     return ledger_.save(violation.signature(), {machine(), finding.program, std::move(evidence)});

@@ -26,7 +26,8 @@ Depth depth_for(const Machine& machine, const Finding& finding, const Transcript
 
 class Shrinker {
  public:
-  Shrinker(Examiner& examiner, Finding& finding, const Transcript& first_seen, Seconds limit)
+  Shrinker(Examiner& examiner, Finding& finding, const Transcript& first_seen,
+           const Patience& patience)
       : examiner_(examiner),
         finding_(finding),
         signature_(finding.violation.signature()),
@@ -36,7 +37,7 @@ class Shrinker {
         // takes many runs.
         is_costly_(first_seen.ending != Ending::kFinished || depth_ == Depth::kRepeated ||
                    find_rule(finding.violation.rule)->spoils_kernel),
-        limit_(limit) {}
+        patience_(patience) {}
 
   Result<Transcript> run(const Generated& origin) {
     constexpr unsigned kMostReplays = 100;
@@ -83,7 +84,11 @@ class Shrinker {
     return 2 * finding_.reproduced * original.replays < original.reproduced * finding_.replays;
   }
 
-  bool goes_on() const { return health_ && !was_interrupted() && Clock::now() - started_ < limit_; }
+  bool goes_on() const {
+    const Seconds spent = Clock::now() - started_;
+    return health_ && !was_interrupted() && spent < patience_.in_all &&
+           (attempts_ == 1 || spent < patience_.if_flaky);
+  }
 
   // The report must show the witness of the very program that it prints.
   bool shows(const Program& program) {
@@ -135,7 +140,7 @@ class Shrinker {
   Transcript evidence_;
   Depth depth_;
   bool is_costly_;
-  Seconds limit_;
+  Patience patience_;
   Clock::time_point started_ = Clock::now();
   unsigned attempts_ = 1;
   // So that a lucky run cannot trade a program for a flakier one.
@@ -147,8 +152,8 @@ class Shrinker {
 }  // namespace
 
 Result<Transcript> shrink(Examiner& examiner, Finding& finding, const Transcript& first_seen,
-                          const Generated& origin, Seconds limit) {
-  return Shrinker(examiner, finding, first_seen, limit).run(origin);
+                          const Generated& origin, const Patience& patience) {
+  return Shrinker(examiner, finding, first_seen, patience).run(origin);
 }
 
 bool needs_repeats(const Machine& machine, const Program& program, const Examined& examined) {

@@ -176,10 +176,9 @@ Status Trial::look_into(const Program& program, const BothSides<Examined>& first
       differs = true;
       const bool may_be_unmasked = side == kPatched && is_masked(first);
       const Machine& machine = examiner(side).machine();
-      const Pmu* pmu = machine.find_pmu(violation.pmu);
       const Proof proof{
           side,
-          {violation, program, origin, machine.variant, pmu != nullptr ? pmu->backing : "model"},
+          {violation, program, origin, machine.variant, machine.backing_for(violation.pmu)},
           "",
           may_be_unmasked};
       const auto is_same = [&](const Proof& earlier) {
@@ -240,7 +239,7 @@ Status Trial::try_finding(Proof proof, const Transcript& first_seen, Depth depth
 
 Status Trial::shrink_regression(Pair& pair, Proof& proof, const Transcript& seen, Depth depth) {
   Finding shrunk = proof.finding;
-  TRY(shrink(*pair[kPatched], shrunk, seen, {}, Seconds(has_regressed() ? 3 : 15)));
+  TRY(shrink(*pair[kPatched], shrunk, seen, {}, {Seconds(has_regressed() ? 3 : 15)}));
   // Shrinking may have led to a program that has the defect on any kernel.
   const std::string signature = shrunk.violation.signature();
   for (int round = 0; round < 3; ++round) {

@@ -8,6 +8,8 @@
 namespace pmucheck {
 
 constexpr uint32_t kUnownedType = 0x7ffffff0;
+// Of such an event's terms, only `config` has a meaning.
+uint64_t unowned_config(const Step& open);
 
 // The name that a `rename` at this index gives its thread.
 inline std::string renamed_at(size_t step) {

@@ -387,6 +387,7 @@ CLines c_attributes(const Program& program, const Step& open) {
       format("{}.attr.size = {};", event, number(open.attr_size.value_or(sizeof(Attr))))};
   if (open.event.pmu == kUnownedPmu) {
     lines.push_back(format("{}.attr.type = {:#x};", event, kUnownedType));
+    lines.push_back(format("{}.attr.config = {};", event, number(unowned_config(open))));
   } else if (!open.event.pmu.empty()) {
     lines.push_back(format("use_pmu(&{}, {});", event, c_string(open.event.pmu)));
   }

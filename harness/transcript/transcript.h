@@ -65,9 +65,11 @@ struct Holdings {
   std::optional<uint64_t> pinned_pages;  // VmPin.
   std::optional<uint64_t> user_charge;   // In pages, up to the allowance. Costly.
 
-  std::optional<uint64_t> breakpoint_slots;  // Free ones, for data. Costly.
+  std::optional<uint64_t> breakpoint_slots;   // Free ones, for data. Costly.
+  std::optional<uint64_t> callchain_buffers;  // 1 while any event in the kernel holds them.
 
-  PMUCHECK_FIELDS(descriptors, perf_mappings, pinned_pages, user_charge, breakpoint_slots)
+  PMUCHECK_FIELDS(descriptors, perf_mappings, pinned_pages, user_charge, breakpoint_slots,
+                  callchain_buffers)
 };
 
 // Live kernel objects, by the function that allocated them. A kernel that does not count so has

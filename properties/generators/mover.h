@@ -50,6 +50,7 @@ class Mover {
   // A second event that is on whenever this one is, or the reverse.
   void time(int event);
   void fill_group(int event);
+  void use_up_slots(int event);
   void reorder(int event);
   void misopen(int event);
   int accompany_only(int event, Join join);

@@ -94,6 +94,7 @@ void Mover::begin() {
   if (at(event).kind() == "breakpoint" && dice_.chance(12)) return limit(event);
   if (at(event).kind() == "breakpoint" && dice_.chance(at(event).attr.sigtrap ? 40 : 5))
     modify(event);
+  if (at(event).kind() == "breakpoint" && dice_.chance(6)) return use_up_slots(event);
   if (at(event).kind() == "software" && dice_.chance(1)) return fill_group(event);
   if (at(event).driver != nullptr && dice_.chance(6)) filter(event);
   if (!step.by.empty() && dice_.chance(50)) end_opener(event);
@@ -149,6 +150,18 @@ void Mover::fill_group(int event) {
               .name = leader.name,
               .whole_group = true,
               .value = leader_is_large ? 0 : large});
+}
+
+void Mover::use_up_slots(int event) {
+  Step other = *draft_.program.definition_of(at(event).name);
+  other.group.clear();
+  other.fail_nth.reset();
+  do {
+    other.name = draft_.fresh_event_name();
+    other.cpu = dice_.pick(machine_.usable_cpus);
+    if (draft_.add(other) && dice_.chance(60)) add(Op::kCrowd, state_.find(other.name));
+  } while (dice_.chance(30));
+  add(Op::kCrowd, event);
 }
 
 void Mover::reorder(int /*event*/) {

@@ -191,6 +191,10 @@ constexpr Breakage kBreakages[] = {
     [](Step& open, const Machine& machine) { open.cpu = machine.possible_cpus; },
     [](Step& open, const Machine&) { open.group = kNotAnEvent; },
     [](Step& open, const Machine&) { open.event = {std::string(kUnownedPmu)}; },
+    // Every PMU is asked about such a type, and each must turn down a config that it knows.
+    [](Step& open, const Machine&) {
+      open.event = {std::string(kUnownedPmu), {{"config", PERF_COUNT_SW_DUMMY}}};
+    },
     [](Step& open, const Machine&) { open.group.clear(), open.attr.aux_sample_size = 64; },
     [](Step& open, const Machine&) { open.attr.reserved_2 = 1 << 15; },
     [](Step& open, const Machine&) {

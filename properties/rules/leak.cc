@@ -123,6 +123,8 @@ void check_claims(const Run& run, Verdict& verdict) {
   check_outcomes(run, verdict);
   expect_back(run, &Holdings::breakpoint_slots, "the number of free breakpoint slots at the end",
               "breakpoint-slots", verdict);
+  expect_back(run, &Holdings::callchain_buffers,
+              "whether the callchain buffers are held at the end", "callchain-buffers", verdict);
   for (const ClaimProbe& probe : run.transcript.claims) {
     const Pmu* pmu = run.machine.find_pmu(probe.pmu);
     if (pmu == nullptr || (probe.error != 0 && run.machine.is_shared())) continue;
@@ -233,10 +235,10 @@ constexpr Rule kRules[] = {
      .needs = Rule::Needs::kGuest,
      .spoils = true},
     {.id = "leak.last-ref",
-     .statement = "When an event's last descriptor and mapping are gone, its exclusive claim and "
-                  "its breakpoint slot are free at once.",
+     .statement = "When an event's last descriptor and mapping are gone, its exclusive claim, its "
+                  "breakpoint slot and its hold on the callchain buffers are free at once.",
      .exceptions = "On a shared machine EBUSY may be someone else's. A leaked per-task claim shows "
-                   "only with --system-wide.",
+                   "only with --system-wide. Slots and buffers are measured only in a guest.",
      .source = "_free_event, exclusive_event_destroy",
      .check = check_claims,
      .needs = Rule::Needs::kTracePmu,

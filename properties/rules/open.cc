@@ -1,3 +1,7 @@
+#include <linux/hw_breakpoint.h>
+
+#include <algorithm>
+
 #include "properties/rules/topics.h"
 #include "properties/run.h"
 
@@ -30,6 +34,20 @@ void check_descriptor(const Run& run, Verdict& verdict) {
   }
 }
 
+void expect_all_slots(const Run& run, const Moment& crowd, Verdict& verdict) {
+  const EventState& event = run.event(crowd.event);
+  const auto may_compete = [&](const EventState& other) {
+    return other.kind() == "breakpoint" && other.name != event.name &&
+           (!event.cpu || !other.cpu || other.cpu == event.cpu);
+  };
+  const std::optional<uint64_t> slots = run.transcript.before.breakpoint_slots;
+  if (slots && event.attr.bp_type != HW_BREAKPOINT_X && !event.attr.inherit &&
+      std::ranges::none_of(crowd.before->events, may_compete))
+    verdict.expect_equal(event, "slot-count",
+                         seen("the number of copies that opened", crowd.result->value, crowd.index),
+                         constant(*slots - 1, "the other slots"));
+}
+
 void check_breakpoint_slots(const Run& run, Verdict& verdict) {
   for (const Moment& moment : run.moments) {
     if (moment.step->op != Op::kCrowd || !moment.result->ran || moment.event == kNone ||
@@ -39,9 +57,10 @@ void check_breakpoint_slots(const Run& run, Verdict& verdict) {
     if (event.kind() != "breakpoint" || moment.step->whole_group ||
         moment.step->by != event.opener || moment.before->paranoid || event.needs_aux_leader())
       continue;
-    if (!verdict.expect_errno(event, "never-full", moment.index, moment.result->error, {ENOSPC}) ||
-        moment.result->value == 0)
+    if (!verdict.expect_errno(event, "never-full", moment.index, moment.result->error, {ENOSPC}))
       continue;
+    expect_all_slots(run, moment, verdict);
+    if (moment.result->value == 0) continue;
     verdict.expect_equal(event, "slot-not-freed",
                          {"the result of an open after a close",
                           ByteReader(moment.result->data).read<int64_t>(), moment.index, true},
@@ -51,7 +70,8 @@ void check_breakpoint_slots(const Run& run, Verdict& verdict) {
 
 constexpr Rule kRules[] = {
     {.id = "open.breakpoint-slots",
-     .statement = "Opening breakpoints ends in ENOSPC, and closing one lets one more open at once.",
+     .statement = "Opening breakpoints ends in ENOSPC when all slots are taken, and closing one "
+                  "lets one more open at once. One that is bound to another CPU takes none.",
      .exceptions =
          "Disabled ones take slots too. Judged only in a guest, where nobody else takes any.",
      .source = "__reserve_bp_slot",

@@ -79,9 +79,9 @@ TEST(Features, TellATruncatedBufferFromAHealthyOneWithoutKcov) {
 }
 
 // A pretend kernel, with one edge for each `rename` in a row.
-size_t longest_run_found(bool is_guided) {
+size_t longest_run_found(bool is_guided, uint64_t seed) {
   const Machine machine(recorded("counters").machine);
-  Engine engine = must(Engine::start(machine, {machine.find_pmu("software")}, kSeed));
+  Engine engine = must(Engine::start(machine, {machine.find_pmu("software")}, seed));
   size_t longest = 0;
   for (int round = 0; round < 4000; ++round) {
     Features features;
@@ -98,7 +98,15 @@ size_t longest_run_found(bool is_guided) {
 }
 
 TEST(Engine, ClimbsWhereFeedbackLeads) {
-  EXPECT_GE(longest_run_found(true), 2 * longest_run_found(false) + 2);
+  // Several seeds, since any change to the generators gives each another course.
+  constexpr size_t kSeeds = 5;
+  size_t guided = 0;
+  size_t blind = 0;
+  for (uint64_t seed = 1; seed <= kSeeds; ++seed) {
+    guided += longest_run_found(true, seed);
+    blind += longest_run_found(false, seed);
+  }
+  EXPECT_GE(guided, 2 * blind + 2 * kSeeds);
 }
 
 TEST(Engine, BuildsOnWhatItAdoptsWithoutProposingItAgain) {
