@@ -116,9 +116,13 @@ struct Circumstance {
 constexpr Circumstance kCircumstances[] = {
     {[](const Violation& violation) { return !violation.rule.starts_with("kernel."); },
      [](const Run& run, const Violation&, int) {
-       return if_any_step(run, "-after-failed-aux-sibling", [](const Moment& moment) {
-         return moment.step->op == Op::kOpen && moment.result->error != 0 &&
-                (moment.result->fault_injected || moment.result->error == EBUSY) &&
+       return if_any_step(run, "-after-failed-aux-sibling", [&run](const Moment& moment) {
+         const StepResult& result = *moment.result;
+         // Only the first of several runs is recorded, and a fault may strike in a later one.
+         const bool may_have_failed =
+             (result.error != 0 && (result.fault_injected || result.error == EBUSY)) ||
+             (moment.step->fail_nth && run.transcript.repeats != 0);
+         return moment.step->op == Op::kOpen && may_have_failed &&
                 moment.before->describe(*moment.step).needs_aux_leader();
        });
      }},

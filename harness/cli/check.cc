@@ -50,7 +50,7 @@ Result<Checked> check(const CheckOptions& options, size_t most_boots) {
     machine = target.machine();
     std::ranges::move(TRY(check_boot(options, std::move(target), share, ledger)),
                       std::back_inserter(gcov));
-    if (options.fail_fast && ledger.outcome.has_reliable_new_finding()) break;
+    if (options.fail_fast && ledger.outcome.has_settled_new_finding()) break;
   }
   if (!options.coverage.empty())
     TRY(write_file(options.coverage, to_lcov(TRY(count_lines(*plan.lab, gcov)))));

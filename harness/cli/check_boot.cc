@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <functional>
 #include <set>
 
 #include "base/log.h"
@@ -55,20 +56,21 @@ class Check {
 
   Status run(const Share& share) {
     const auto& [first_case, cases, duration] = share;
-    const Clock::time_point started = Clock::now();
+    const auto has_time = [limit = duration, started = Clock::now()] {
+      return !limit || Clock::now() - started < *limit;
+    };
     TRY(require_modelled_pmus());
     report_what_is_missing();
     if (subjects_.empty()) return {};
 
     if (wants("scenarios")) TRY(run_scenarios());
     if (wants("corpus")) TRY(run_corpus());
-    if (wants("generated") && cases >= kCasesWorthASweep) TRY(sweep_faults());
+    if (wants("generated") && cases >= kCasesWorthASweep) TRY(sweep_faults(has_time));
     // Unless asked for more, a check keeps within kselftest's time limit.
     const int moves = options_.cases || duration ? kManyMoves : kFewMoves;
     std::deque<Generated> under_way;
     for (uint64_t made = 0;;) {
-      while (made < cases && examiner_.has_room() && wants("generated") &&
-             (!duration || Clock::now() - started < *duration)) {
+      while (made < cases && examiner_.has_room() && wants("generated") && has_time()) {
         under_way.push_back(
             generate(machine(), subjects_, ledger_.outcome.seed, first_case + made++, moves));
         examiner_.submit(under_way.back().program);
@@ -120,8 +122,7 @@ class Check {
   // A later program may show the same more reliably.
   Status replace_if_flaky(Finding& finding, const Violation& violation, const Generated& candidate,
                           const Examined& examined) {
-    constexpr uint64_t kMostPrograms = 5;
-    if (finding.reproduced == finding.replays || finding.count > kMostPrograms) return {};
+    if (finding.is_settled()) return {};
     Finding rival = finding;
     rival.violation = violation;
     rival.program = candidate.program;
@@ -136,7 +137,7 @@ class Check {
   const Machine& machine() const { return examiner_.machine(); }
   bool wants(std::string_view source) const {
     return !was_interrupted() &&
-           !(options_.fail_fast && ledger_.outcome.has_reliable_new_finding()) &&
+           !(options_.fail_fast && ledger_.outcome.has_settled_new_finding()) &&
            (options_.only.empty() || options_.only == source);
   }
   bool is_subject(const Pmu* pmu) const { return std::ranges::count(subjects_, pmu) != 0; }
@@ -211,14 +212,20 @@ class Check {
   }
 
   // Fails each allocation of each set-up call in turn, until there is none left to fail.
-  Status sweep_faults() {
+  Status sweep_faults(const std::function<bool()>& has_time) {
     constexpr uint64_t kMostAllocations = 100;
+    // A program that dies whatever the fault would cost a boot for each allocation.
+    constexpr unsigned kMostDeaths = 8;
     for (const FaultSite& site : fault_sites(machine(), subjects_, ledger_.outcome.seed)) {
-      for (uint64_t nth = 1; nth <= kMostAllocations && wants("generated"); ++nth) {
+      unsigned deaths = 0;
+      for (uint64_t nth = 1;
+           nth <= kMostAllocations && deaths < kMostDeaths && wants("generated") && has_time();
+           ++nth) {
         const Examined examined =
             TRY(examine({site.failing(nth)}, "generated, with a fault", Depth::kQuick));
-        if (examined.judgement.faults.empty() && examined.transcript.ending <= Ending::kRefused)
-          break;
+        const bool died = examined.transcript.ending > Ending::kRefused;
+        if (examined.judgement.faults.empty() && !died) break;
+        deaths = died ? deaths + 1 : 0;
         show_progress("fault injection");
       }
     }

@@ -19,9 +19,14 @@ Case::Status Outcome::status_of(const std::string& pmu, const std::string& rule)
   return status;
 }
 
-bool Outcome::has_reliable_new_finding() const {
+bool Finding::is_settled() const {
+  constexpr uint64_t kMostPrograms = 5;
+  return reproduced == replays || count > kMostPrograms;
+}
+
+bool Outcome::has_settled_new_finding() const {
   return std::ranges::any_of(findings, [](const Finding& finding) {
-    return !finding.known_as && finding.replays != 0 && finding.reproduced == finding.replays;
+    return !finding.known_as && finding.replays != 0 && finding.is_settled();
   });
 }
 

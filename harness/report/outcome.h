@@ -25,6 +25,9 @@ struct Finding {
   unsigned replays = 0;
   unsigned reproduced = 0;
   double found_after = 0;  // Seconds into the run.
+
+  // Whether to stop looking for a program that shows it more reliably.
+  bool is_settled() const;
 };
 
 // A scenario, a file, or something that was left out.
@@ -66,7 +69,7 @@ struct Outcome {
   Finding* find(const std::string& signature);
   Case::Status status_of(const std::string& pmu, const std::string& rule) const;
   ExitStatus exit_status() const;
-  bool has_reliable_new_finding() const;
+  bool has_settled_new_finding() const;
 };
 
 }  // namespace pmucheck
