@@ -45,6 +45,7 @@ bool has_caught_a_kernel(const Rule& rule) {
                                          "aux.no-overrun",
                                          "aux.truncated-stops",
                                          "cs.shared-sink",
+                                         "data.mmap-shape",
                                          "data.no-split",
                                          "group.aux-gates-siblings",
                                          "group.aux-pause",
@@ -53,16 +54,20 @@ bool has_caught_a_kernel(const Rule& rule) {
                                          "kernel.alive",
                                          "kernel.log-clean",
                                          "leak.kernel-memory",
+                                         "leak.last-ref",
                                          "leak.mlock-refund",
                                          "model.bytes-delivered",
                                          "model.register-use",
                                          "open.bad-fields",
                                          "poll.wakes",
+                                         "read.count-known",
+                                         "read.count-monotonic",
                                          "read.layout",
                                          "rec.framing",
                                          "rec.sample-fields",
                                          "signal.io",
-                                         "trace.decodes"};
+                                         "trace.decodes",
+                                         "trace.switched-off"};
   return std::ranges::count(kRules, rule.id) != 0;
 }
 

@@ -21,14 +21,14 @@ void append(Arguments& arguments, const Arguments& more) {
 }
 
 // Always emulated: /dev/kvm can open and then hang a guest for good, and the models need no more.
-// The CPUs of an obedient lab take turns on one thread. That is quicker, more repeatable, and on a
-// busy host neither spins on a lock of the other.
+// The CPUs take turns on one thread, except in a free-running lab. That is quicker, more
+// repeatable, and on a busy host neither spins on a lock of the other. On two threads, QEMU 7.2 can
+// also run code that the kernel has since patched, so one with jump labels dies of a stale int3.
 Arguments machine_arguments(const Guest& guest) {
   const lab::Architecture& architecture = *guest.architecture;
-  const bool is_obedient = !guest.variant.empty() && !guest.free_running;
   Arguments arguments = {architecture.emulator,
                          "-accel",
-                         is_obedient ? "tcg,thread=single" : "tcg,thread=multi",
+                         guest.free_running ? "tcg,thread=multi" : "tcg,thread=single",
                          "-m",
                          "1024",
                          "-nodefaults",

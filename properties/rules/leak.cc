@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "base/text.h"
@@ -72,6 +73,29 @@ void check_charge(const Run& run, Verdict& verdict) {
   });
 }
 
+// A second mapping takes other code.
+bool maps_a_buffer_again(const Run& run) {
+  const auto maps_again = [](const Moment& moment) {
+    if (moment.event == kNone || !(moment.did(Op::kMap) || moment.did(Op::kMapAux))) return false;
+    return (moment.step->op == Op::kMap ? moment.before->events[moment.event].ring
+                                        : moment.before->area_of(moment.event)) != kNone;
+  };
+  if (std::ranges::any_of(run.moments, maps_again)) return true;
+  // Past a race there are no moments, so go by each event's own calls.
+  std::set<std::pair<std::string, Op>> mapped;
+  for (size_t index = 0; index < std::min(run.program.steps.size(), run.transcript.steps.size());
+       ++index) {
+    const Step& step = run.program.steps[index];
+    if (!run.transcript.steps[index].succeeded()) continue;
+    if (step.op == Op::kUnmap) mapped.erase({step.name, Op::kMap});
+    if (step.op == Op::kUnmapAux) mapped.erase({step.name, Op::kMapAux});
+    if ((step.op == Op::kMap || step.op == Op::kMapAux) &&
+        !mapped.emplace(step.name, step.op).second)
+      return true;
+  }
+  return false;
+}
+
 void check_refund(const Run& run, Verdict& verdict) {
   for_each_pinning(run, [&](const Moment& moment, const Operand& /*before*/, const Operand& now) {
     if (mappings_in(*moment.after) != 0 || mappings_in(*moment.before) == 0) return;
@@ -79,15 +103,8 @@ void check_refund(const Run& run, Verdict& verdict) {
                          constant(*run.transcript.before.pinned_pages, "before the program"));
   });
   expect_back(run, &Holdings::pinned_pages, "VmPin in pages at the end", "pinned", verdict);
-  // A second mapping takes other code.
-  const auto maps_again = [](const Moment& moment) {
-    if (moment.event == kNone || !(moment.did(Op::kMap) || moment.did(Op::kMapAux))) return false;
-    return (moment.step->op == Op::kMap ? moment.before->events[moment.event].ring
-                                        : moment.before->area_of(moment.event)) != kNone;
-  };
   expect_back(run, &Holdings::user_charge, "the user's charge in pages at the end",
-              std::ranges::any_of(run.moments, maps_again) ? "user-charge-after-second-mapping"
-                                                           : "user-charge",
+              maps_a_buffer_again(run) ? "user-charge-after-second-mapping" : "user-charge",
               verdict);
 }
 

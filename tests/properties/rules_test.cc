@@ -252,6 +252,17 @@ TEST(Judge, AClockThatOnlyTicksMayStandStill) {
   EXPECT_THAT(signatures_in(recording), testing::IsEmpty());
 }
 
+TEST(Judge, ASecondMappingIsNamedEvenPastARace) {
+  Doctored recording("pt-full");
+  recording.step("work").race = true;
+  ++*recording.transcript.after.user_charge;
+  EXPECT_THAT(signatures_in(recording),
+              testing::ElementsAre("leak.mlock-refund:user-charge:kernel"));
+  recording.step("unmap-aux") = recording.step("map-aux");
+  EXPECT_THAT(signatures_in(recording),
+              testing::ElementsAre("leak.mlock-refund:user-charge-after-second-mapping:kernel"));
+}
+
 TEST(Judge, ASpoiltEventGivesOneFinding) {
   Doctored recording("pt-full");
   recording.ring("sleep").aux_head -= 1;
