@@ -93,6 +93,14 @@ std::string if_inherit_stat_is_shared(const Run& run, const Violation&, int even
   return applies ? "-with-inherit-stat" : "";
 }
 
+std::string if_opened_on_a_busy_task(const Run& run, const Violation&, int event) {
+  if (event == kNone || run.event(event).attr.disabled) return "";
+  const auto is_its_task = [&](const Step& actor) {
+    return actor.busy && actor.name == run.event(event).task;
+  };
+  return std::ranges::any_of(run.final_state().actors, is_its_task) ? "-on-busy-task" : "";
+}
+
 bool is_about_a_buffer(const Violation& violation) {
   using enum Rule::Needs;
   const Rule& rule = *find_rule(violation.rule);
@@ -139,6 +147,8 @@ constexpr Circumstance kCircumstances[] = {
        return std::string();
      }},
     {is_about_totals, if_inherit_stat_is_shared},
+    {[](const Violation& violation) { return violation.rule.ends_with(".times"); },
+     if_opened_on_a_busy_task},
     {is_about_records,
      [](const Run& run, const Violation&, int event) {
        return event != kNone ? circumstances_of_samples(run, event) : "";

@@ -63,6 +63,7 @@ bool has_caught_a_kernel(const Rule& rule) {
                                          "read.count-known",
                                          "read.count-monotonic",
                                          "read.layout",
+                                         "read.times",
                                          "rec.framing",
                                          "rec.sample-fields",
                                          "signal.io",

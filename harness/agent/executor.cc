@@ -9,6 +9,7 @@
 #include "agent/perf_calls.h"
 #include "agent/signals.h"
 #include "agent/workload.h"
+#include "agent/workload_file.h"
 #include "base/files.h"
 #include "program/admission.h"
 
@@ -185,7 +186,8 @@ Holdings Executor::all_holdings(const Program& program, bool thorough) const {
                   : std::nullopt,
           .callchain_buffers = thorough && !machine_.is_shared()
                                    ? Accounting::callchain_buffers(machine_)
-                                   : std::nullopt};
+                                   : std::nullopt,
+          .filter_file = thorough ? workload_file_held() : std::nullopt};
 }
 
 // A leaked per-task claim shows only to a CPU-wide open, and the reverse.

@@ -5,6 +5,7 @@
 
 #include "abi/model_abi.h"
 #include "agent/workload.h"
+#include "agent/workload_file.h"
 #include "base/text.h"
 
 namespace pmucheck::agent {
@@ -30,7 +31,7 @@ uint64_t file_offset_of(uint64_t address) {
 std::string expand_filter(std::string text) {
   const uint64_t start = file_offset_of(workload_entry(0));
   const auto range = [](uint64_t offset, uint64_t size) {
-    return fmt::format("{:#x}/{:#x}@/proc/self/exe", offset, size);
+    return fmt::format("{:#x}/{:#x}@{}", offset, size, workload_file());
   };
   text = replace_all(text, "{work}", range(start, workload_code().size()));
   // In the kernel's half on either architecture, and never code.
@@ -41,7 +42,7 @@ std::string expand_filter(std::string text) {
     text = replace_all(text, fmt::format("{{work{}}}", function),
                        range(entry, PMUCHECK_WORK_STRIDE - 4));
     text = replace_all(text, fmt::format("{{at{}}}", function),
-                       fmt::format("{:#x}@/proc/self/exe", entry));
+                       fmt::format("{:#x}@{}", entry, workload_file()));
   }
   return text;
 }

@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "agent/serve.h"
+#include "agent/workload_file.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "transcript/protocol.h"
@@ -30,6 +31,7 @@ void mount_file_systems() {
   mount("cgroup", "/sys/fs/cgroup", "cgroup", 0, "perf_event");
   mkdir(kCgroupDirectory.c_str(), 0755);
   attach("tmpfs", "/tmp");
+  mount_workload_file();
 }
 
 // By default fail-nth passes over ordinary allocations, and logs a stack for each fault.

@@ -28,7 +28,7 @@ uint64_t noise_in(const std::string& function) {
 bool are_alike(const Holdings& one, const Holdings& other) {
   return one.user_charge == other.user_charge && one.perf_mappings == other.perf_mappings &&
          one.breakpoint_slots == other.breakpoint_slots &&
-         one.callchain_buffers == other.callchain_buffers;
+         one.callchain_buffers == other.callchain_buffers && one.filter_file == other.filter_file;
 }
 
 }  // namespace

@@ -67,9 +67,10 @@ struct Holdings {
 
   std::optional<uint64_t> breakpoint_slots;   // Free ones, for data. Costly.
   std::optional<uint64_t> callchain_buffers;  // 1 while any event in the kernel holds them.
+  std::optional<uint64_t> filter_file;  // 1 while the kernel holds the file that filters name.
 
   PMUCHECK_FIELDS(descriptors, perf_mappings, pinned_pages, user_charge, breakpoint_slots,
-                  callchain_buffers)
+                  callchain_buffers, filter_file)
 };
 
 // Live kernel objects, by the function that allocated them. A kernel that does not count so has

@@ -142,6 +142,8 @@ void check_claims(const Run& run, Verdict& verdict) {
               "breakpoint-slots", verdict);
   expect_back(run, &Holdings::callchain_buffers,
               "whether the callchain buffers are held at the end", "callchain-buffers", verdict);
+  expect_back(run, &Holdings::filter_file, "whether the filters' file is held at the end",
+              "filter-file", verdict);
   for (const ClaimProbe& probe : run.transcript.claims) {
     const Pmu* pmu = run.machine.find_pmu(probe.pmu);
     if (pmu == nullptr || (probe.error != 0 && run.machine.is_shared())) continue;
@@ -253,9 +255,10 @@ constexpr Rule kRules[] = {
      .spoils = true},
     {.id = "leak.last-ref",
      .statement = "When an event's last descriptor and mapping are gone, its exclusive claim, its "
-                  "breakpoint slot and its hold on the callchain buffers are free at once.",
+                  "breakpoint slot, and its holds on the callchain buffers and on its filters' "
+                  "file are free at once.",
      .exceptions = "On a shared machine EBUSY may be someone else's. A leaked per-task claim shows "
-                   "only with --system-wide. Slots and buffers are measured only in a guest.",
+                   "only with --system-wide. Slots and holds are measured only in a guest.",
      .source = "_free_event, exclusive_event_destroy",
      .check = check_claims,
      .needs = Rule::Needs::kTracePmu,

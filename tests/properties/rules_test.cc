@@ -138,6 +138,7 @@ const Trip kTrips[] = {
     {"leak.kernel-memory:kmemleak", "limit", [](D& d) { d.transcript.kmemleak = {"unreferenced object"}; }},
     {"leak.last-ref:breakpoint-slots", "limit", [](D& d) { --*d.transcript.after.breakpoint_slots; }},
     {"leak.last-ref:callchain-buffers", "limit", [](D& d) { d.transcript.before.callchain_buffers = 0; d.transcript.after.callchain_buffers = 1; }},
+    {"leak.last-ref:filter-file", "limit", [](D& d) { d.transcript.before.filter_file = 0; d.transcript.after.filter_file = 1; }},
     {"open.breakpoint-slots:slot-count", "misuse", [](D& d) { d.result("crowd").value -= 1; }},
     {"relation.times:less-time", "twins", [](D& d) { d.words("read wide")[1] = d.words("read wide")[2] = 1; }},
     {"read.times:enabled-but-not-running", "twins", [](D& d) { d.words("read narrow")[2] -= 1; }},
