@@ -93,11 +93,18 @@ std::vector<Bytes> newest_chunks(const AreaHistory& area, const Look& look, bool
   std::vector<Bytes> pieces;
   uint64_t position = look->aux_head;
   uint64_t distance = 0;
+  // A driver that gives up on a fault reports no bytes, though the hardware may have written some.
+  uint64_t spoilt_from = area.size;
   for (auto chunk = area.chunks.rbegin(); chunk != area.chunks.rend() && !wrapped; ++chunk) {
-    if (chunk->step > look.step || chunk->size == 0) continue;
+    if (chunk->step > look.step) continue;
+    if (chunk->size == 0) {
+      if (chunk->is_truncated()) spoilt_from = std::min(spoilt_from, chunk->offset % area.size);
+      continue;
+    }
     distance += (position - chunk->offset) % area.size + chunk->size;
     position = chunk->offset - chunk->size;
-    wrapped = chunk->size > area.size || distance > area.size;
+    wrapped = chunk->size > area.size || distance > area.size ||
+              (chunk->offset - 1) % area.size >= spoilt_from;
     if (!wrapped) pieces.insert(pieces.begin(), copy_from_ring(look->aux, position, chunk->size));
   }
   return pieces;

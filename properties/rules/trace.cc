@@ -86,8 +86,14 @@ void check_decodes(const Run& run, Verdict& verdict) {
     if (listing.decoded.packets != 0) verdict.applied_to.emplace(owner_of(run, listing).kind());
     if (listing.decoded.flaws.empty()) continue;
     const trace::Flaw& flaw = listing.decoded.flaws.front();
+    const AreaHistory& area = run.areas[listing.areas.front()];
+    const bool follows_truncation =
+        area.snapshot && std::ranges::any_of(area.chunks, [&](const Chunk& chunk) {
+          return chunk.step <= listing.step && chunk.is_truncated();
+        });
     verdict.violate(
-        owner_of(run, listing), slug_of(flaw.what),
+        owner_of(run, listing),
+        slug_of(flaw.what) + (follows_truncation ? "-in-truncated-snapshot" : ""),
         {seen("the number of decoding errors", listing.decoded.flaws.size(), listing.step),
          Relation::kOneOf,
          {constant(0)},
@@ -245,8 +251,10 @@ constexpr Rule kRules[] = {
     {.id = "trace.decodes",
      .statement = "The bytes that AUX records describe, and each snapshot of a stopped event, are "
                   "well-formed trace that the workload could have made.",
-     .exceptions = "Decoding starts at the first sync point. A flagged chunk may end inside a "
-                   "packet. Kernel code and unknown code are read at packet level only.",
+     .exceptions =
+         "Decoding starts at the first sync point. A flagged chunk may end inside a "
+         "packet. Kernel code and unknown code are read at packet level only. After a TRUNCATED "
+         "record without bytes, the older part of a snapshot beyond it may be overwritten.",
      .source = "each driver's stop and interrupt handler",
      .check = check_decodes,
      .needs = kTrace},

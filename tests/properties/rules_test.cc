@@ -264,6 +264,16 @@ TEST(Judge, ASecondMappingIsNamedEvenPastARace) {
               testing::ElementsAre("leak.mlock-refund:user-charge-after-second-mapping:kernel"));
 }
 
+TEST(Judge, OnlyAFlagExcusesASnapshotThatAFaultOverwrote) {
+  Doctored recording("cs-fault");
+  EXPECT_THAT(signatures_in(recording), testing::IsEmpty());
+  Bytes& records = recording.ring("work", 1).records;
+  reinterpret_cast<AuxRecord*>(records.data() + records.size())[-1].flags &=
+      ~PERF_AUX_FLAG_TRUNCATED;
+  refresh_data_digests(recording);
+  EXPECT_THAT(signatures_in(recording), testing::Contains(testing::StartsWith("trace.decodes")));
+}
+
 TEST(Judge, ASpoiltEventGivesOneFinding) {
   Doctored recording("pt-full");
   recording.ring("sleep").aux_head -= 1;
