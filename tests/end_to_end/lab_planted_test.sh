@@ -23,7 +23,8 @@ finds charge-leak leak.mlock-refund:user-charge:kernel 3 30
 planted_lab x86_64 fixed/filter-name-leak
 exits 1 check --lab filter-name-leak --variant multi-topa --only corpus
 says out "was fixed by 7bdb157cdebb"
-exits 1 check --lab filter-name-leak --variant multi-topa --only generated --cases 399 --seed 1 --fail-fast --json leak.json
+exits 1 check --lab filter-name-leak --variant multi-topa --only generated --pmu intel_pt --for 10m --seed 1 \
+  --fail-fast --json leak.json
 take_program leak.json leak.kernel-memory:grows-in-kmemdup_nul:kernel 3
 
 planted_patch x86_64 msr-escape
