@@ -65,7 +65,8 @@ class Check {
 
     if (wants("scenarios")) TRY(run_scenarios());
     if (wants("corpus")) TRY(run_corpus());
-    if (wants("generated") && cases >= kCasesWorthASweep) TRY(sweep_faults(has_time));
+    if (wants("generated") && cases >= kCasesWorthASweep)
+      TRY(sweep_faults(has_time, first_case == 0));
     // Unless asked for more, a check keeps within kselftest's time limit.
     const int moves = options_.cases || duration ? kManyMoves : kFewMoves;
     std::deque<Generated> under_way;
@@ -212,11 +213,13 @@ class Check {
   }
 
   // Fails each allocation of each set-up call in turn, until there is none left to fail.
-  Status sweep_faults(const std::function<bool()>& has_time) {
+  Status sweep_faults(const std::function<bool()>& has_time, bool is_first_boot) {
     constexpr uint64_t kMostAllocations = 100;
     // A program that dies whatever the fault would cost a boot for each allocation.
     constexpr unsigned kMostDeaths = 8;
     for (const FaultSite& site : fault_sites(machine(), subjects_, ledger_.outcome.seed)) {
+      // Variants differ only in their trace hardware.
+      if (!is_first_boot && !site.program.has(Op::kMapAux)) continue;
       unsigned deaths = 0;
       for (uint64_t nth = 1;
            nth <= kMostAllocations && deaths < kMostDeaths && wants("generated") && has_time();
