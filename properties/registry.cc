@@ -59,6 +59,9 @@ bool has_caught_a_kernel(const Rule& rule) {
                                          "model.bytes-delivered",
                                          "model.register-use",
                                          "open.bad-fields",
+                                         "open.unknown-type",
+                                         "open.valid",
+                                         "poll.in",
                                          "poll.wakes",
                                          "read.count-known",
                                          "read.count-monotonic",
@@ -68,6 +71,7 @@ bool has_caught_a_kernel(const Rule& rule) {
                                          "rec.sample-fields",
                                          "signal.io",
                                          "trace.decodes",
+                                         "trace.loss-explained",
                                          "trace.switched-off"};
   return std::ranges::count(kRules, rule.id) != 0;
 }
