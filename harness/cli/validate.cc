@@ -137,6 +137,7 @@ class Validation {
   // Of this boot, and of any that it replaced.
   Result<lab::Coverage> read_coverage(Side side) {
     std::vector<lab::GcovFiles> guests = TRY(trial_.examiner(side).take_gcov());
+    a_guest_died_ |= trial_.examiner(side).has_lost_gcov();
     const lab::GcovFiles present = std::move(guests.back());
     guests.pop_back();
     add(TRY(lab::count_lines(rivals_.labs[side], guests)), rivals_.trees[side].coverage);
@@ -232,6 +233,10 @@ class Validation {
         "{} programs ran on both kernels and {} more in the search, seed {}; trace PMUs are models",
         ledger_.outcome.programs, searched_, ledger_.outcome.seed));
     if (contrast.lines.empty()) contrast.remarks.emplace_back("the patch changes no code");
+    if (a_guest_died_ && !std::ranges::all_of(contrast.lines, &ChangedLine::was_reached)) {
+      contrast.remarks.emplace_back(
+          "a guest died and took its line counts with it, so more changed lines may have run");
+    }
     if (regressed_at_) {
       contrast.remarks.push_back(fmt::format(
           "the run ended soon after the first regression; 'pmucheck check --lab {}' looks further",
@@ -249,6 +254,7 @@ class Validation {
   size_t boots_ = 1;
   std::vector<Program> pool_;     // What this variant has run.
   bool fault_was_spent_ = false;  // By the last program, on the patched kernel.
+  bool a_guest_died_ = false;
   uint64_t searched_ = 0;
   std::optional<Clock::time_point> regressed_at_;
 };

@@ -31,6 +31,7 @@ Result<Examined> Examiner::assess(const Program& program, Transcript transcript)
   examined.judgement = judge(machine(), program, examined.transcript);
   if (examined.may_have_spoilt_kernel()) {
     if (keeps_gcov_ && examined.transcript.ending == Ending::kFinished) TRY(save_gcov());
+    has_lost_gcov_ |= examined.transcript.ending > Ending::kRefused;
     replace_guest();
   } else if (baseline_ && KernelReport::find(examined.transcript.kernel_log)) {
     baseline_->is_stale = true;

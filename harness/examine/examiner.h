@@ -62,6 +62,8 @@ class Examiner {
   void keep_gcov() { keeps_gcov_ = true; }
   // What was saved, and the present guest's, which counts from its boot.
   Result<std::vector<lab::GcovFiles>> take_gcov();
+  // Whether a guest died before its data could be saved.
+  bool has_lost_gcov() const { return has_lost_gcov_; }
 
  private:
   struct Baseline {
@@ -95,6 +97,7 @@ class Examiner {
   std::optional<Baseline> baseline_;
   std::set<std::string> explained_growth_;
   bool keeps_gcov_ = false;
+  bool has_lost_gcov_ = false;
   std::vector<lab::GcovFiles> gcov_;
 };
 

@@ -43,6 +43,10 @@ exits 0 replay quoted.pmu --lab x86_64 --variant multi-topa --repeat 20
 says out "$signature no longer reproduces"
 exits 4 minimize short.pmu --lab x86_64 --variant multi-topa
 
+patch_from "$root/tests/planted/ioctl-panic.sed" "$source" >panic.patch
+exits 1 "${briefly[@]}" --patch panic.patch --cases 300
+says out "a guest died and took its line counts with it"
+
 sed 's/rb_toggle_paused/no_such_context/; s/^ .*rcu/ other/' mail.eml >stale.eml
 exits 64 "${briefly[@]}" --patch stale.eml
 says err "stale.eml does not apply"
