@@ -37,18 +37,26 @@ Difference difference_of(const SavedFinding& finding, Kind kind, std::string_vie
           finding.program};
 }
 
+bool never_applied(const SavedResult& result, const SavedFinding& finding) {
+  const auto rule = result.applied.find(std::string(cut(finding.signature, ':').first));
+  return result.programs == 0 || (rule != result.applied.end() && rule->second == 0);
+}
+
 void compare_findings(const SavedResult& base, const SavedResult& changed, Contrast& contrast) {
   for (const SavedFinding& finding : changed.findings) {
     if (base.find(finding.signature) != nullptr) {
       contrast.unchanged.push_back(finding.signature);
+    } else if (finding.is_known && never_applied(base, finding)) {
+      contrast.differences.push_back(
+          {Kind::kFlaky, finding.signature,
+           "a known defect, whose rule never applied on the base kernel"});
     } else {
       contrast.differences.push_back(difference_of(finding, Kind::kRegressed, "new"));
     }
   }
   for (const SavedFinding& finding : base.findings) {
     if (changed.find(finding.signature) != nullptr) continue;
-    const auto rule = changed.applied.find(std::string(cut(finding.signature, ':').first));
-    if (changed.programs == 0 || (rule != changed.applied.end() && rule->second == 0)) {
+    if (never_applied(changed, finding)) {
       contrast.differences.push_back(
           {is_dependable(finding) ? Kind::kNewlySkipped : Kind::kFlaky, finding.signature,
            "the base kernel shows it, and on the new one its rule never applied"});

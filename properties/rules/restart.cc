@@ -56,6 +56,7 @@ bool may_switch_on(const Moment& moment) {
 }
 
 void check_truncation_stops(const Run& run, Verdict& verdict) {
+  if (run.machine.clock_is_coarse) return;
   for (const AreaHistory& area : run.areas) {
     const EventState& event = run.owner_of(area);
     // The switch-off comes by interrupt. Only on our own thread has it surely come before we look.
@@ -128,7 +129,8 @@ constexpr Rule kRules[] = {
      .statement = "A TRUNCATED record switches its event off: time_enabled stands still until the "
                   "next ENABLE.",
      .exceptions = "A start that fails leaves the event on but idle. Only an event on the agent's "
-                   "own thread is judged, and not an inherited one.",
+                   "own thread is judged, and not an inherited one. A clock that moves only at "
+                   "each tick cannot show it.",
      .source = "perf_aux_output_end, __perf_pending_disable",
      .check = check_truncation_stops,
      .needs = kTrace,

@@ -23,6 +23,11 @@ says out "on both: aux.head-monotonic"
 gives 0 clean flaky ".findings += [$finding + {replays: 10, reproduced: 2}]"
 gives 0 clean flaky ".findings += [$finding + {count: 1}]"
 gives 1 regressed regressed ".findings += [$finding + {count: 20}]"
+jq '(.rules[] | select(.id == "aux.head-monotonic").applied) = 0' base.json >blind.json
+exits 0 compare blind.json new.json
+says out "never applied on the base kernel"
+jq '.findings[].known = false' new.json >unknown.json
+exits 1 compare blind.json unknown.json
 gives 1 regressed newly_skipped '.cases[0] += {status: "skip", reason: "no sink"}'
 says out "no sink"
 exits 0 compare new.json base.json

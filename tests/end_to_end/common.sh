@@ -19,7 +19,7 @@ exits() {
   shift
   "$pmucheck" "$@" >out 2>err || status=$?
   if ((status != wanted)); then
-    grep -v '^ok' out | head -150 >&2
+    grep -v '^ok' out | head -150 >&2 || true
     cat err >&2
     fail "pmucheck $* gave $status, not $wanted"
   fi

@@ -253,6 +253,17 @@ TEST(Judge, AClockThatOnlyTicksMayStandStill) {
   EXPECT_THAT(signatures_in(recording), testing::IsEmpty());
 }
 
+TEST(Judge, AClockThatOnlyTicksDoesNotClearATruncatedEvent) {
+  Doctored recording("pt-stall");
+  const auto applied = [&] {
+    return judge(Machine(recording.machine), recording.program, recording.transcript)
+        .has_applied("aux.truncated-stops");
+  };
+  EXPECT_TRUE(applied());
+  recording.machine.clock_is_coarse = true;
+  EXPECT_FALSE(applied());
+}
+
 TEST(Judge, ASecondMappingIsNamedEvenPastARace) {
   Doctored recording("pt-full");
   recording.step("work").race = true;
