@@ -4,11 +4,13 @@ project(pmucheck VERSION 0.1.0 LANGUAGES CXX)
 option(PMUCHECK_AGENT_ONLY "Build only the agent, as for another architecture" OFF)
 option(PMUCHECK_TESTS "Add the tests, which need GoogleTest" OFF)
 option(PMUCHECK_PRECOMPILE "Precompile the standard headers (clang-tidy cannot read them)" ON)
+option(PMUCHECK_UNITY "Compile each library as one unit: a quicker first build, slower rebuilds" ON)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} CACHE PATH "Where executables go")
 if(NOT CMAKE_BUILD_TYPE)
   add_compile_options(-O1)
@@ -36,6 +38,9 @@ if(PMUCHECK_AGENT_ONLY)
 endif()
 
 include(cmake/foreign_agent.cmake)
+# Not for the layers above, of which the agent should link only what it needs.
+set(CMAKE_UNITY_BUILD ${PMUCHECK_UNITY})
+compile_apart(harness/trace properties/rules properties/pmus)
 find_package(rapidcheck CONFIG REQUIRED)
 # These are linked by name, so that cmake/bundle.cmake can have their static forms found.
 set(libraries opencsd opencsd_c_api archive z)

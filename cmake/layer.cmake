@@ -11,6 +11,13 @@ function(use_precompiled_headers name)
   endif()
 endfunction()
 
+# compile_apart(DIRECTORY...) keeps out of unity builds the files that share private names by design.
+function(compile_apart)
+  list(TRANSFORM ARGN APPEND /*.cc OUTPUT_VARIABLE patterns)
+  file(GLOB_RECURSE sources ${patterns})
+  set_source_files_properties(${sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+endfunction()
+
 # layer(NAME DIRECTORY [USES LIBRARY...] [EXCEPT PREFIX] [CONTROLLER_ONLY FILE...])
 # makes a library of every .cc file below DIRECTORY but main.cc.
 function(layer name directory)

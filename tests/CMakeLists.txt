@@ -4,6 +4,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 if(NOT IPT)
   list(FILTER sources EXCLUDE REGEX "/trace/pt_")
 endif()
+compile_apart(trace)
 add_executable(unit-tests ${sources})
 target_link_libraries(unit-tests PRIVATE cli GTest::gmock GTest::gtest_main)
 # Tests are all set-up, which is slow to optimise and quick to run.

@@ -11,8 +11,6 @@
 namespace pmucheck::cli {
 namespace {
 
-constexpr uint64_t kDefaultCases = 1600;
-
 void fail_if_absent(const std::vector<std::string>& required, Outcome& outcome) {
   for (Case& item : outcome.cases) {
     const auto requires_it = [&](const std::string& name) {

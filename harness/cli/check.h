@@ -5,6 +5,8 @@
 // What `survey` shares with `check`.
 namespace pmucheck::cli {
 
+constexpr uint64_t kDefaultCases = 1600;
+
 struct CheckOptions : RunOptions {
   std::vector<std::string> pmus;
   std::vector<std::string> required;

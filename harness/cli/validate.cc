@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "cli/check.h"
 #include "cli/ledger.h"
 #include "cli/patch_commands.h"
 #include "cli/rivals.h"
@@ -19,7 +20,6 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constexpr uint64_t kDefaultCases = 1600;
 // Unless --cases is given, so that a slow machine gives its answer in time.
 constexpr Seconds kGeneratingTime(30);
 constexpr Seconds kSweepingTime(10);

@@ -11,22 +11,22 @@ namespace {
 using Json = nlohmann::ordered_json;
 using wire::kIs;
 
-constexpr int kVersion = 1;
+constexpr int kCampaignVersion = 1;
 constexpr std::string_view kCampaignFormat = "pmucheck-campaign";
 constexpr std::string_view kFindingFormat = "pmucheck-finding";
 
 template <typename T>
-Json encode(const T& value, Json json = Json::object()) {
+Json encode_fields(const T& value, Json json = Json::object()) {
   if constexpr (HasFields<T>) {
-    for_each_field(value,
-                   [&](const std::string& key, auto& member) { json[key] = encode(member); });
+    for_each_field(
+        value, [&](const std::string& key, auto& member) { json[key] = encode_fields(member); });
   } else if constexpr (kIs<T, std::map>) {
-    for (const auto& [key, element] : value) json[key] = encode(element);
+    for (const auto& [key, element] : value) json[key] = encode_fields(element);
   } else if constexpr (kIs<T, std::vector>) {
     json = Json::array();
-    for (const auto& element : value) json.push_back(encode(element));
+    for (const auto& element : value) json.push_back(encode_fields(element));
   } else if constexpr (kIs<T, std::optional>) {
-    json = value ? encode(*value) : Json();
+    json = value ? encode_fields(*value) : Json();
   } else {
     json = value;
   }
@@ -71,8 +71,8 @@ Result<T> parse_stored(std::string_view text, std::string_view format) try {
   const Json json = Json::parse(text, limit_depth);
   if (!json.is_object() || json.value("format", "") != format)
     return input_error("not a {} file", format);
-  if (json.at("version") != kVersion) {
-    return input_error("this pmucheck reads {} version {}, not {}", format, kVersion,
+  if (json.at("version") != kCampaignVersion) {
+    return input_error("this pmucheck reads {} version {}, not {}", format, kCampaignVersion,
                        excerpt(json.at("version").dump()));
   }
   T value;
@@ -85,11 +85,13 @@ Result<T> parse_stored(std::string_view text, std::string_view format) try {
 }  // namespace
 
 std::string to_stored(const Campaign& campaign) {
-  return text_of(encode(campaign, {{"format", kCampaignFormat}, {"version", kVersion}}), -1);
+  return text_of(
+      encode_fields(campaign, {{"format", kCampaignFormat}, {"version", kCampaignVersion}}), -1);
 }
 
 std::string to_stored(const CampaignFinding& finding) {
-  return text_of(encode(finding, {{"format", kFindingFormat}, {"version", kVersion}}), 2);
+  return text_of(
+      encode_fields(finding, {{"format", kFindingFormat}, {"version", kCampaignVersion}}), 2);
 }
 
 Result<Campaign> parse_campaign(std::string_view text) {
@@ -102,20 +104,21 @@ Result<CampaignFinding> parse_campaign_finding(std::string_view text) {
 
 std::string to_json(const Campaign& campaign, bool is_running) {
   const Effort total = campaign.total();
-  Json json = encode(campaign.reach(), {{"version", kVersion},
-                                        {"kernel", campaign.kernel},
-                                        {"architecture", campaign.architecture},
-                                        {"target", campaign.target},
-                                        {"seed", campaign.seed},
-                                        {"running", is_running},
-                                        {"guidance", campaign.guidance},
-                                        {"programs", total.programs},
-                                        {"steps", total.steps},
-                                        {"lost_targets", total.lost_targets}});
+  Json json = encode_fields(campaign.reach(), {{"version", kCampaignVersion},
+                                               {"kernel", campaign.kernel},
+                                               {"architecture", campaign.architecture},
+                                               {"target", campaign.target},
+                                               {"seed", campaign.seed},
+                                               {"running", is_running},
+                                               {"guidance", campaign.guidance},
+                                               {"programs", total.programs},
+                                               {"steps", total.steps},
+                                               {"lost_targets", total.lost_targets}});
   for (const char* list : {"pmus", "rules", "coverage", "findings"}) json[list] = Json::array();
   for (const auto& [name, backing] : campaign.backing)
     json["pmus"].push_back({{"name", name}, {"backing", backing}});
-  for (const auto& [id, count] : total.rules) json["rules"].push_back(encode(count, {{"id", id}}));
+  for (const auto& [id, count] : total.rules)
+    json["rules"].push_back(encode_fields(count, {{"id", id}}));
   for (const SourceCoverage& source : campaign.coverage) {
     json["coverage"].push_back({{"architecture", source.architecture},
                                 {"file", source.file},
@@ -123,14 +126,14 @@ std::string to_json(const Campaign& campaign, bool is_running) {
                                 {"total", source.total()}});
   }
   for (const CampaignFinding& finding : campaign.findings) {
-    json["findings"].push_back(encode(finding));
+    json["findings"].push_back(encode_fields(finding));
     json["findings"].back()["count"] = total.sightings.at(finding.signature);
   }
   return text_of(json, 2);
 }
 
 std::string to_json(const Speeds& speeds) {
-  return text_of(encode(speeds, {{"version", kVersion}}), 2);
+  return text_of(encode_fields(speeds, {{"version", kCampaignVersion}}), 2);
 }
 
 }  // namespace pmucheck

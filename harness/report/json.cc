@@ -9,7 +9,7 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr int kVersion = 1;
+constexpr int kResultVersion = 1;
 
 Json step_number(int step) {
   return step == kNoStep ? Json() : Json(step + 1);
@@ -67,7 +67,7 @@ Json encode(const TestResult& test) {
 }  // namespace
 
 std::string to_json(const Outcome& outcome) {
-  Json json = {{"version", kVersion},
+  Json json = {{"version", kResultVersion},
                {"kernel", outcome.kernel},
                {"architecture", outcome.architecture},
                {"target", outcome.target},

@@ -8,7 +8,7 @@
 namespace pmucheck {
 namespace {
 
-constexpr int kVersion = 1;
+constexpr int kKnownListVersion = 1;
 constexpr size_t kLargestFile = 16 << 20;
 
 std::string lowered(std::string text) {
@@ -22,7 +22,7 @@ bool matches_in_any_case(std::string_view glob, std::string_view text) {
 }
 
 // Null if it is not there.
-const nlohmann::json& member(const nlohmann::json& object, std::string_view key) {
+const nlohmann::json& required_member(const nlohmann::json& object, std::string_view key) {
   static const nlohmann::json kNull;
   for (const auto& item : object.items()) {
     if (lowered(item.key()) == key) return item.value();
@@ -41,8 +41,8 @@ std::string without_mail_damage(std::string_view text) {
 }
 
 Result<KnownFinding> parse_entry(const nlohmann::json& json) try {
-  const nlohmann::json& note = member(json, "note");
-  KnownFinding entry{member(json, "signature"), member(json, "kernels"),
+  const nlohmann::json& note = required_member(json, "note");
+  KnownFinding entry{required_member(json, "signature"), required_member(json, "kernels"),
                      note.is_null() ? "" : note.get<std::string>()};
   if (split(entry.signature, ':').size() != 3)
     return input_error("{} is not of the form RULE:CLAUSE:PMU", excerpt(entry.signature));
@@ -80,12 +80,12 @@ Result<std::vector<KnownFinding>> load_known(const Path& path) try {
   if (contains(plain, "\xe2\x80\x9d:"))
     return input_error("{}: its quotes are typographic ones; JSON needs \"", path.string());
   const auto json = nlohmann::json::parse(plain, nullptr, true, /*ignore_comments=*/true);
-  if (!json.is_object() || member(json, "version") != kVersion ||
-      !member(json, "findings").is_array()) {
+  if (!json.is_object() || required_member(json, "version") != kKnownListVersion ||
+      !required_member(json, "findings").is_array()) {
     return input_error(R"({}: expected {{"version": {}, "findings": [...]}})", path.string(),
-                       kVersion);
+                       kKnownListVersion);
   }
-  for (const nlohmann::json& item : member(json, "findings")) {
+  for (const nlohmann::json& item : required_member(json, "findings")) {
     auto entry = parse_entry(item);
     if (!entry)
       return input_error("{}: entry {}: {}", path.string(), known.size() + 1,

@@ -8,9 +8,9 @@
 namespace pmucheck {
 namespace {
 
-using Json = nlohmann::json;
+using SortedJson = nlohmann::json;
 
-constexpr int kVersion = 1;
+constexpr int kReadableVersion = 1;
 constexpr int kDeepest = 16;
 
 // The position of `name` among `names`, as an enumerator.
@@ -23,22 +23,22 @@ Result<Enum> enumerator(const std::string& name, std::initializer_list<std::stri
 
 // Reading a member that is null gives the default, as for one that is absent.
 template <typename T>
-T member(const Json& json, const char* key, T otherwise = {}) {
+T member(const SortedJson& json, const char* key, T otherwise = {}) {
   const auto found = json.find(key);
   return found == json.end() || found->is_null() ? otherwise : found->get<T>();
 }
 
-const Json& list(const Json& json, const char* key) {
-  static const Json kNone = Json::array();
+const SortedJson& list(const SortedJson& json, const char* key) {
+  static const SortedJson kNone = SortedJson::array();
   return json.contains(key) ? json.at(key) : kNone;
 }
 
-Operand read_operand(const Json& json, std::set<std::string>& names) {
+Operand read_operand(const SortedJson& json, std::set<std::string>& names) {
   return {*names.insert(member<std::string>(json, "name")).first, json.at("value").get<int64_t>(),
           std::max(member<int>(json, "step"), 0) - 1};
 }
 
-Result<Witness> read_witness(const Json& json, const SavedFinding& finding,
+Result<Witness> read_witness(const SortedJson& json, const SavedFinding& finding,
                              std::set<std::string>& names) {
   Witness witness{
       read_operand(json.at("left"), names),
@@ -48,7 +48,7 @@ Result<Witness> read_witness(const Json& json, const SavedFinding& finding,
       member<std::vector<std::string>>(json, "evidence")};
   // The file does not say which operands are errnos, but it prints those by name.
   witness.left.is_errno = finding.observed == errno_name(witness.left.value);
-  for (const Json& operand : json.at("right")) {
+  for (const SortedJson& operand : json.at("right")) {
     witness.right.push_back(read_operand(operand, names));
     witness.right.back().is_errno = witness.left.is_errno;
   }
@@ -56,7 +56,7 @@ Result<Witness> read_witness(const Json& json, const SavedFinding& finding,
   return witness;
 }
 
-Result<SavedFinding> read_finding(const Json& json, std::set<std::string>& names) {
+Result<SavedFinding> read_finding(const SortedJson& json, std::set<std::string>& names) {
   const auto text = [&](const char* key) { return member<std::string>(json, key); };
   SavedFinding finding{json.at("signature"),
                        text("expected"),
@@ -79,31 +79,34 @@ Result<SavedResult> read_result(std::string text) try {
     return input_error("the file is UTF-16; save it as UTF-8");
   if (text.starts_with("KTAP")) return input_error("this is KTAP; give the file that --json wrote");
   bool is_too_deep = false;
-  const Json json = Json::parse(text, [&](int depth, Json::parse_event_t, Json&) {
-    is_too_deep |= depth > kDeepest;
-    return !is_too_deep;
-  });
+  const SortedJson json =
+      SortedJson::parse(text, [&](int depth, SortedJson::parse_event_t, SortedJson&) {
+        is_too_deep |= depth > kDeepest;
+        return !is_too_deep;
+      });
   if (is_too_deep) return input_error("nested deeper than the limit of {}", kDeepest);
   if (!json.is_object() || !json.contains("programs") || !json.contains("findings") ||
       !json.at("findings").is_array())
     return input_error("not a result of 'check --json' or 'replay --json'");
-  if (member<int>(json, "version") != kVersion)
-    return input_error("this pmucheck reads results of version {} only", kVersion);
+  if (member<int>(json, "version") != kReadableVersion)
+    return input_error("this pmucheck reads results of version {} only", kReadableVersion);
 
   SavedResult result{std::move(text), member<std::string>(json, "kernel"),
                      member<std::string>(json, "architecture"), json.at("programs")};
-  for (const Json& pmu : list(json, "pmus")) result.backing[pmu.at("name")] = pmu.at("backing");
-  for (const Json& rule : list(json, "rules")) result.applied[rule.at("id")] = rule.at("applied");
-  for (const Json& item : list(json, "cases")) {
+  for (const SortedJson& pmu : list(json, "pmus"))
+    result.backing[pmu.at("name")] = pmu.at("backing");
+  for (const SortedJson& rule : list(json, "rules"))
+    result.applied[rule.at("id")] = rule.at("applied");
+  for (const SortedJson& item : list(json, "cases")) {
     result.cases.push_back(
         {item.at("name"),
          TRY(enumerator<Case::Status>(item.at("status"), {"pass", "known", "fail", "skip"})),
          member<std::string>(item, "reason")});
   }
-  for (const Json& finding : json.at("findings"))
+  for (const SortedJson& finding : json.at("findings"))
     result.findings.push_back(TRY(read_finding(finding, *result.operand_names)));
   return result;
-} catch (const Json::exception& error) {
+} catch (const SortedJson::exception& error) {
   return input_error("{}", printable(std::string_view(error.what()).substr(0, 300)));
 }
 

@@ -6,10 +6,10 @@
 namespace pmucheck {
 namespace {
 
-using Json = nlohmann::json;
+using SortedJson = nlohmann::json;
 using enum Case::Status;
 
-Result<TestResult> read_test(const Json& json) {
+Result<TestResult> read_test(const SortedJson& json) {
   const std::string word = json.at("status");
   for (const Case::Status status : {kPass, kKnown, kFail, kSkip}) {
     if (word == name_of(status))
@@ -18,7 +18,7 @@ Result<TestResult> read_test(const Json& json) {
   return input_error("tests: {} is not a status", excerpt(word));
 }
 
-TestResult read_difference(const Json& json, std::string_view kind, Case::Status status) {
+TestResult read_difference(const SortedJson& json, std::string_view kind, Case::Status status) {
   TestResult test{fmt::format("{}.{}", kind, json.at("name").get<std::string>()), status,
                   json.at("detail")};
   for (const char* key : {"expected", "observed", "backing"}) {
@@ -30,7 +30,7 @@ TestResult read_difference(const Json& json, std::string_view kind, Case::Status
   return test;
 }
 
-std::vector<TestResult> read_comparison(const Json& json) {
+std::vector<TestResult> read_comparison(const SortedJson& json) {
   constexpr std::pair<const char*, Case::Status> kKinds[] = {{"regressed", kFail},
                                                              {"newly_skipped", kFail},
                                                              {"fixed", kPass},
@@ -41,7 +41,7 @@ std::vector<TestResult> read_comparison(const Json& json) {
   if (verdict == "clean" || verdict == "fixed") tests[0].status = kPass;
   if (verdict == "not-reached") tests[0].status = kSkip;
   for (const auto& [kind, status] : kKinds) {
-    for (const Json& difference : json.at(kind))
+    for (const SortedJson& difference : json.at(kind))
       tests.push_back(read_difference(difference, kind, status));
   }
   return tests;
@@ -50,7 +50,7 @@ std::vector<TestResult> read_comparison(const Json& json) {
 }  // namespace
 
 Result<TestRun> tests_of(const SavedResult& result) try {
-  const Json json = Json::parse(result.json);
+  const SortedJson json = SortedJson::parse(result.json);
   TestRun run{json.value("target", ""),
               result.kernel,
               result.architecture,
@@ -63,9 +63,9 @@ Result<TestRun> tests_of(const SavedResult& result) try {
   }
   if (!json.contains("tests"))
     return input_error("it lists no tests; give a result of check, replay, validate or compare");
-  for (const Json& test : json.at("tests")) run.tests.push_back(TRY(read_test(test)));
+  for (const SortedJson& test : json.at("tests")) run.tests.push_back(TRY(read_test(test)));
   return run;
-} catch (const Json::exception& error) {
+} catch (const SortedJson::exception& error) {
   return input_error("{}", printable(std::string_view(error.what()).substr(0, 300)));
 }
 

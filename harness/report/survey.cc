@@ -8,10 +8,10 @@
 namespace pmucheck {
 namespace {
 
-using Json = nlohmann::json;
+using SortedJson = nlohmann::json;
 
 constexpr std::string_view kFormat = "pmucheck-survey";
-constexpr int kVersion = 1;
+constexpr int kSurveyVersion = 1;
 constexpr size_t kLargestContent = size_t{1} << 30;
 
 const std::string kTop = "pmucheck-survey/";
@@ -29,12 +29,13 @@ std::string sum_of(const std::string& content) {
 Result<Members> verify(Members members) try {
   const auto text = members.find(kTop + kManifest);
   if (text == members.end()) return input_error("not a survey: it has no {}{}", kTop, kManifest);
-  const Json manifest = Json::parse(text->second);
+  const SortedJson manifest = SortedJson::parse(text->second);
   if (manifest.at("format") != kFormat) return input_error("{}: not a survey's", kManifest);
-  if (const auto version = manifest.at("version").get<int64_t>(); version != kVersion)
-    return input_error("this pmucheck reads surveys of version {}, not {}", kVersion, version);
+  if (const auto version = manifest.at("version").get<int64_t>(); version != kSurveyVersion)
+    return input_error("this pmucheck reads surveys of version {}, not {}", kSurveyVersion,
+                       version);
   Members listed;
-  for (const auto& [name, sum] : manifest.at("files").get_ref<const Json::object_t&>()) {
+  for (const auto& [name, sum] : manifest.at("files").get_ref<const SortedJson::object_t&>()) {
     const auto member = members.find(kTop + name);
     if (member == members.end()) return input_error("{} is missing", printable(name));
     if (sum != sum_of(member->second))
@@ -45,7 +46,7 @@ Result<Members> verify(Members members) try {
     if (!listed.contains(name)) return input_error("{} does not list {}", kManifest, name);
   }
   return listed;
-} catch (const Json::exception& error) {
+} catch (const SortedJson::exception& error) {
   return input_error("{}: {}", kManifest, printable(std::string_view(error.what()).substr(0, 300)));
 }
 
@@ -81,7 +82,7 @@ Status save_survey(const Path& path, const Snapshot& machine, const std::string&
   const ScratchDirectory scratch = TRY(ScratchDirectory::make());
   TRY(save_recording(scratch.path() / kMachine, {machine}));
   Members members;
-  Json manifest = {{"format", kFormat}, {"version", kVersion}};
+  SortedJson manifest = {{"format", kFormat}, {"version", kSurveyVersion}};
   const auto add = [&](const std::string& name, std::string content) {
     manifest["files"][name] = sum_of(content);
     members[kTop + name] = std::move(content);

@@ -18,12 +18,12 @@ std::string cause(const Archive& handle) {
   return printable(text != nullptr ? text : "no cause given");
 }
 
-la_ssize_t append(archive* /*writer*/, void* tarball, const void* bytes, size_t size) {
+la_ssize_t collect(archive* /*writer*/, void* tarball, const void* bytes, size_t size) {
   static_cast<std::string*>(tarball)->append(static_cast<const char*>(bytes), size);
   return static_cast<la_ssize_t>(size);
 }
 
-bool add(const Archive& writer, const std::string& name, const std::string& content) {
+bool add_entry(const Archive& writer, const std::string& name, const std::string& content) {
   const std::unique_ptr<archive_entry, void (*)(archive_entry*)> entry(archive_entry_new(),
                                                                        archive_entry_free);
   archive_entry_set_pathname(entry.get(), name.c_str());
@@ -43,8 +43,9 @@ Result<std::string> pack_tarball(const Members& members) {
   archive_write_set_format_gnutar(writer.get());
   archive_write_set_bytes_in_last_block(writer.get(), 1);
   bool is_sound =
-      archive_write_open(writer.get(), &tarball, nullptr, append, nullptr) == ARCHIVE_OK;
-  for (const auto& [name, content] : members) is_sound = is_sound && add(writer, name, content);
+      archive_write_open(writer.get(), &tarball, nullptr, collect, nullptr) == ARCHIVE_OK;
+  for (const auto& [name, content] : members)
+    is_sound = is_sound && add_entry(writer, name, content);
   if (is_sound && archive_write_close(writer.get()) == ARCHIVE_OK) return tarball;
   return tool_error("cannot make an archive: {}", cause(writer));
 }

@@ -6,7 +6,7 @@
 namespace pmucheck::fuzz {
 namespace {
 
-constexpr uint64_t kSeed = 20261225;
+constexpr uint64_t kDamageSeed = 20261225;
 
 void damage(Bytes& bytes, Dice& dice) {
   if (bytes.empty()) return;
@@ -31,7 +31,7 @@ TEST(Parsers, KeepTheirPropertiesOnSoundAndDamagedInput) {
     ASSERT_FALSE(target.seeds.empty()) << target.name;
     for (const Bytes& seed : target.seeds)
       ASSERT_EQ(error_of(target.check(seed)), "no error") << target.name;
-    SeededDice dice(kSeed);
+    SeededDice dice(kDamageSeed);
     for (int round = 0; round < 400; ++round) {
       Bytes bytes = dice.pick(target.seeds);
       do {

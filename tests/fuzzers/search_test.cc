@@ -15,13 +15,13 @@ namespace {
 using testing::Contains;
 using testing::ElementsAre;
 
-constexpr uint64_t kSeed = 20261225;
+constexpr uint64_t kSearchSeed = 20261225;
 
 TEST(Mutator, KeepsProgramsValidAndPrintableAndReachesMostOperations) {
   for (const char* name : {"pt-full", "cs-etr"}) {
     const Machine machine(recorded(name).machine);
-    Mutator mutator(machine, covered_pmus(machine), kSeed);
-    SeededDice dice(kSeed);
+    Mutator mutator(machine, covered_pmus(machine), kSearchSeed);
+    SeededDice dice(kSearchSeed);
     std::vector<Program> pool = {mutator.invent()};
     std::set<Op> used;
     size_t steps = 0;
@@ -112,7 +112,7 @@ TEST(Engine, ClimbsWhereFeedbackLeads) {
 TEST(Engine, BuildsOnWhatItAdoptsWithoutProposingItAgain) {
   const Machine machine(recorded("counters").machine);
   const Program adopted = program_of("open a dummy sig_data=12345\nread a\n");
-  Engine engine = must(Engine::start(machine, covered_pmus(machine), kSeed));
+  Engine engine = must(Engine::start(machine, covered_pmus(machine), kSearchSeed));
   engine.adopt({to_text(adopted), {1, 2, 3}});
   std::set<uint64_t> marks;
   for (int round = 0; round < 1000; ++round) {
