@@ -12,6 +12,7 @@ Mapping reserve(size_t size) {
 
 int resize_elsewhere(void* start, size_t size, size_t new_size) {
   const Mapping room = reserve(new_size);
+  if (!room) return -1;
   return mremap(start, size, new_size, MREMAP_MAYMOVE | MREMAP_FIXED, room.bytes().data()) ==
                  MAP_FAILED
              ? -1
@@ -31,6 +32,14 @@ int break_up(std::span<uint8_t> bytes, uint64_t how) {
     default:
       return resize_elsewhere(bytes.data(), bytes.size(), bytes.size() + page);
   }
+}
+
+int move_whole(Mapping& mapping, bool may_lack_memory) {
+  const std::span<uint8_t> old = mapping.bytes();
+  Mapping room = reserve(old.size());
+  if (!room || mapping.move_onto(std::move(room)) != 0) return -1;
+  // With no memory to remove the old mapping, mremap() leaves it there and still succeeds.
+  return may_lack_memory ? munmap(old.data(), old.size()) : 0;
 }
 
 }  // namespace
@@ -53,9 +62,9 @@ int poke_last_page(const Mapping& mapping) {
       syscall(SYS_getcpu, mapping.bytes().last(sizeof(unsigned)).data(), nullptr, nullptr));
 }
 
-int reshape(Mapping& mapping, uint64_t how) {
-  if (how == kMoveAll) return mapping.move_onto(reserve(mapping.bytes().size()));
-  if (break_up(mapping.bytes(), how) != 0) return -1;
+int reshape(Mapping& mapping, const Step& step) {
+  if (step.how == kMoveAll) return move_whole(mapping, step.fail_nth.has_value());
+  if (break_up(mapping.bytes(), *step.how) != 0) return -1;
   mapping.unmap();
   return 0;
 }

@@ -11,6 +11,6 @@ int touch_fresh_pages(const Step& step, uint64_t& address);
 // Has the kernel store a word there, so that a refusal is EFAULT and not a signal.
 int poke_last_page(const Mapping& mapping);
 // If the kernel lets a mapping be split or grown, all of it is unmapped.
-int reshape(Mapping& mapping, uint64_t how);
+int reshape(Mapping& mapping, const Step& step);
 
 }  // namespace pmucheck::agent

@@ -173,7 +173,7 @@ Operations::Call Operations::on_event(const Step& step, Event& event, Outcome& o
       Mapping& mapping = event.ring.mapping(step.aux);
       // A poke needs a page besides the control page, and a split two parts.
       if (mapping.bytes().size() < 2 * machine_.page_size) return std::nullopt;
-      return step.op == Op::kPoke ? poke_last_page(mapping) : reshape(mapping, *step.how);
+      return step.op == Op::kPoke ? poke_last_page(mapping) : reshape(mapping, step);
     }
     case Op::kDrain:
       if (!event.ring.has_data() || !event.ring.has_aux()) return std::nullopt;

@@ -23,6 +23,13 @@ END
 exits 0 replay --lab x86_64 --variant multi-topa --trace actors.pmu
 says out "ENOMEM, with a fault,"
 
+# A fault may also hit the agent's own calls within a step, and must not make it leak.
+mkdir moves
+for nth in {1..12}; do
+  printf 'pmucheck-program 1\nopen a dummy\nmap a pages=1\nreshape a how=move fail-nth=%s\n' "$nth" >"moves/$nth.pmu"
+done
+exits 0 replay --lab x86_64 --variant multi-topa moves
+
 # No guest outlives the tool, even if it is killed outright.
 "$pmucheck" check --lab x86_64 --for 10m >/dev/null 2>&1 &
 tool=$!
