@@ -46,10 +46,11 @@ planted_patch() {
   fi
 }
 
-# planted_lab ARCH NAME: builds ./NAME from Debian's source with that edit.
+# planted_lab ARCH NAME: links ./NAME to a lab with that edit. It is in the cache, for tests to share.
 planted_lab() {
   planted_patch "$@"
-  exits 0 lab build --arch "$1" --patch "${2##*/}.patch" --out "${2##*/}"
+  exits 0 lab build --arch "$1" --patch "${2##*/}.patch"
+  ln -s "$(cat out)" "${2##*/}"
 }
 
 # take_program FILE SIGNATURE MOST_STEPS: writes that finding's shrunk program to ./found.pmu.

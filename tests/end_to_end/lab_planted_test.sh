@@ -31,7 +31,8 @@ planted_patch x86_64 msr-escape
 exits 70 lab build --arch x86_64 --patch msr-escape.patch --out escape
 says err "escapes the lab's models: rdmsr in pt_event_stop()"
 
-planted_lab x86_64 ioctl-hang
+planted_patch x86_64 ioctl-hang
+exits 0 lab build --arch x86_64 --patch ioctl-hang.patch --out ioctl-hang
 printf 'pmucheck-program 1\nopen a dummy pinned\nioctl a unknown\n' >1-hang.pmu
 printf 'pmucheck-program 1\nopen a dummy\nioctl a unknown\n' >2-fine.pmu
 exits 1 replay --lab ioctl-hang --variant multi-topa --timeout 10s --json hang.json 1-hang.pmu 2-fine.pmu
