@@ -195,14 +195,16 @@ void vet_group(const EventState& event, int named, const State& state, Predictio
   };
   invalid(leader.leader != named, "leader-is-a-sibling");
   invalid(leader.cpu != event.cpu, "other-cpu");
-  invalid(leader.task != event.task, "other-task");
+  // A switch between a task and its child may swap their contexts, and the leader goes with its
+  // own.
+  const bool may_have_moved = leader.attr.inherit && !state.actors.empty();
+  const bool has_tasks = leader.task != kEveryTask && event.task != kEveryTask;
+  invalid(leader.task != event.task && !(may_have_moved && has_tasks), "other-task");
   invalid(event.task != kEveryTask && leader.attr.inherit != event.attr.inherit, "other-inherit");
   invalid(event.attr.pinned || event.attr.exclusive, "pinned-or-exclusive-sibling");
   invalid(leader.clock() != event.clock(), "other-clock");
   invalid(event.in_cgroup && !leader.in_cgroup, "other-cgroup");
-  // A switch between a task and its child may swap their contexts, and the leader goes with its
-  // own.
-  prediction.excuse(leader.attr.inherit && !state.actors.empty(), EINVAL);
+  prediction.excuse(may_have_moved, EINVAL);
   for (const int member : state.group_of(named)) {
     const EventState& other = state.events[member];
     if ((other.is_core() && event.driver != nullptr) ||
@@ -261,6 +263,10 @@ void predict_open(const Step& step, const State& state, Prediction& prediction) 
   // A refused field explains the failure by itself; otherwise an unusual one might.
   prediction.uncertain |= prediction.defects.empty() && !is_plain(event.attr, *state.machine);
   prediction.excuse(!is_plain(event.attr, *state.machine), EINVAL);
+  // On x86 these are the XMM registers, which few PMUs can sample.
+  prediction.excuse(state.machine->architecture == "x86_64" &&
+                        (event.attr.sample_regs_user | event.attr.sample_regs_intr) >> 32 != 0,
+                    EOPNOTSUPP);
   vet_target(step, event, state, prediction);
   vet_privilege(step, event, state, prediction);
   vet_pmu(step, event, state, prediction);

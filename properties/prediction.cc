@@ -146,6 +146,8 @@ void predict_modify(const Step& step, const EventState& event, Prediction& predi
       event.is_clock() || event.is_core() || event.period_was_set ||
           ((changes & kChangeAccess) != 0 && (event.attr.bp_type & HW_BREAKPOINT_X) != 0),
       EINVAL);
+  // Without a branch stack, open clears this in the kernel's copy, and so the two differ.
+  prediction.excuse(event.attr.branch_sample_type != 0, EINVAL);
 }
 
 void predict_bad_argument(const Step& step, Prediction& prediction) {

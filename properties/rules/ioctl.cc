@@ -111,6 +111,7 @@ constexpr Rule kRules[] = {
                   "breakpoint one, and EINVAL if more than address, length, access and the switch "
                   "differ. Otherwise it succeeds.",
      .exceptions = "Clocks and counters change their type at open, so they may give either errno. "
+                   "Open may clear an unused branch_sample_type, which then differs. "
                    "A refusal may still reload the switch.",
      .source = "perf_event_modify_attr, modify_user_hw_breakpoint_check",
      .check = check_outcomes,

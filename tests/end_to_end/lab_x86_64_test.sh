@@ -24,11 +24,16 @@ exits 0 replay --lab x86_64 --variant multi-topa --trace actors.pmu
 says out "ENOMEM, with a fault,"
 
 # A fault may also hit the agent's own calls within a step, and must not make it leak.
-mkdir moves
+mkdir sound
 for nth in {1..12}; do
-  printf 'pmucheck-program 1\nopen a dummy\nmap a pages=1\nreshape a how=move fail-nth=%s\n' "$nth" >"moves/$nth.pmu"
+  printf 'pmucheck-program 1\nopen a dummy\nmap a pages=1\nreshape a how=move fail-nth=%s\n' "$nth" >"sound/move-$nth.pmu"
 done
-exits 0 replay --lab x86_64 --variant multi-topa moves
+# These answers look wrong and are not.
+printf '%s\n' 'pmucheck-program 1' 'open a intel_pt// use_clockid sample_regs_user=0x100000000' >sound/xmm.pmu
+printf '%s\n' 'pmucheck-program 1' 'open a breakpoint/write-data/ branch_sample_type=1' 'ioctl a modify' >sound/cleared.pmu
+printf '%s\n' 'pmucheck-program 1' 'open a dummy inherit cpu=0' 'spawn t' \
+  'open b cpu-migrations inherit group=a cpu=0 by=t' >sound/swapped.pmu
+exits 0 replay --lab x86_64 --variant multi-topa sound
 
 # No guest outlives the tool, even if it is killed outright.
 "$pmucheck" check --lab x86_64 --for 10m >/dev/null 2>&1 &
