@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <chrono>
+#include <mutex>
 
 namespace pmucheck::logging {
 namespace {
@@ -15,6 +16,7 @@ struct Console {
   Console() { logger.set_pattern("%n: %v"); }
 
   spdlog::logger logger{"pmucheck", std::make_shared<spdlog::sinks::stderr_sink_st>()};
+  std::recursive_mutex mutex;
   bool is_terminal = isatty(STDERR_FILENO) != 0;
   bool showing_progress = false;
   Clock::time_point last_progress = Clock::now();
@@ -27,6 +29,7 @@ Console& console() {
 
 void write(spdlog::level::level_enum level, std::string_view message) {
   if (!console().logger.should_log(level)) return;
+  const std::scoped_lock held(console().mutex);
   end_progress();
   console().logger.log(level, spdlog::string_view_t(message));
 }
@@ -51,6 +54,7 @@ void error(std::string_view message) {
 
 void progress(std::string_view message) {
   Console& state = console();
+  const std::scoped_lock held(state.mutex);
   const std::chrono::milliseconds interval(state.is_terminal ? 100 : 30'000);
   if (Clock::now() - state.last_progress < interval) return;
   state.last_progress = Clock::now();
@@ -60,6 +64,7 @@ void progress(std::string_view message) {
 }
 
 void end_progress() {
+  const std::scoped_lock held(console().mutex);
   if (std::exchange(console().showing_progress, false)) fmt::print(stderr, "\r\033[K");
 }
 

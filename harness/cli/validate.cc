@@ -62,8 +62,7 @@ class Validation {
       TRY(search());
       note_stage("search");
       if (goes_on()) TRY(trial_.audit());
-      for (const Side side : {kBase, kPatched})
-        add(TRY(read_coverage(side)), rivals_.trees[side].coverage);
+      TRY(read_coverage());
     }
     return conclude();
   }
@@ -135,13 +134,16 @@ class Validation {
   }
 
   // Of this boot, and of any that it replaced.
-  Result<lab::Coverage> read_coverage(Side side) {
-    std::vector<lab::GcovFiles> guests = TRY(trial_.examiner(side).take_gcov());
-    a_guest_died_ |= trial_.examiner(side).has_lost_gcov();
-    const lab::GcovFiles present = std::move(guests.back());
-    guests.pop_back();
-    add(TRY(lab::count_lines(rivals_.labs[side], guests)), rivals_.trees[side].coverage);
-    return lab::count_lines(rivals_.labs[side], {present});
+  Status read_coverage() {
+    const BothSides<lab::Coverage> counts =
+        TRY(trial_.tandem().both<lab::Coverage>([this](Side side) -> Result<lab::Coverage> {
+          return lab::count_lines(rivals_.labs[side], TRY(trial_.examiner(side).take_gcov()));
+        }));
+    for (const Side side : {kBase, kPatched}) {
+      add(counts[side], rivals_.trees[side].coverage);
+      a_guest_died_ |= trial_.examiner(side).has_lost_gcov();
+    }
+    return {};
   }
 
   static void add(const lab::Coverage& more, lab::Coverage& total) {
@@ -177,8 +179,7 @@ class Validation {
   Status search() {
     if (!goes_on() || regressed_at_) return {};
     // Only whether a line ran matters, so it does no harm that this is counted again later.
-    for (const Side side : {kBase, kPatched})
-      add(TRY(read_coverage(side)), rivals_.trees[side].coverage);
+    TRY(read_coverage());
     const std::vector<Program> newest_first(pool_.rbegin(), pool_.rend());
     const Seconds share = search_time_ / boots_;
     Aim aim =

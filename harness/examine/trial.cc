@@ -67,25 +67,31 @@ bool is_masked(const BothSides<Examined>& runs) {
 
 }  // namespace
 
-Result<Trial::Pair> Trial::boot_pair() const {
+Result<Trial::Pair> Trial::boot_pair() {
+  BothSides<Target> targets = TRY(tandem_.both(starter_));
   Pair pair;
-  for (const Side side : {kBase, kPatched}) pair[side].emplace(TRY(starter_(side)), wants_);
+  for (const Side side : {kBase, kPatched}) pair[side].emplace(std::move(targets[side]), wants_);
   return pair;
 }
 
 Result<bool> Trial::boot(Starter starter) {
   starter_ = std::move(starter);
   examiners_ = {};
-  examiners_[kBase].emplace(TRY(starter_(kBase)), wants_);
-  auto patched = starter_(kPatched);
-  if (patched) {
-    examiners_[kPatched].emplace(std::move(*patched), wants_);
-  } else if (auto again = starter_(kPatched)) {
+  TRY(tandem_.both<std::monostate>([this](Side side) -> Status {
+    auto target = starter_(side);
+    if (!target) return side == kBase ? target.error() : Status();
+    examiners_[side].emplace(std::move(*target), wants_);
+    return {};
+  }));
+  if (!examiners_[kPatched]) {
+    auto again = starter_(kPatched);
+    if (!again) {
+      logging::info("{}", again.error().message);
+      add({Kind::kRegressed, "boot",
+           "the base kernel comes up, and the patched one twice did not"});
+      return false;
+    }
     examiners_[kPatched].emplace(std::move(*again), wants_);
-  } else {
-    logging::info("{}", again.error().message);
-    add({Kind::kRegressed, "boot", "the base kernel comes up, and the patched one twice did not"});
-    return false;
   }
   for (const Side side : {kBase, kPatched}) {
     examiner(side).keep_gcov();
@@ -110,11 +116,9 @@ void Trial::compare_machines() {
 }
 
 Result<BothSides<Examined>> Trial::run_both(Pair& pair, const Program& program, Depth depth) {
-  BothSides<Examined> runs;
-  for (const Side side : {kBase, kPatched}) {
-    runs[side] = TRY(pair[side]->run(program, depth));
-    note(side, runs[side].judgement);
-  }
+  BothSides<Examined> runs =
+      TRY(tandem_.both<Examined>([&](Side side) { return pair[side]->run(program, depth); }));
+  for (const Side side : {kBase, kPatched}) note(side, runs[side].judgement);
   return runs;
 }
 
@@ -123,17 +127,9 @@ Status Trial::run(const Program& program, Depth depth, const std::string& origin
   if (depth == Depth::kQuick &&
       (examiner(kBase).is_audit_due() || examiner(kPatched).is_audit_due()))
     TRY(audit());
-  BothSides<Examined> runs;
-  for (const Side side : {kBase, kPatched}) {
-    if (depth != Depth::kQuick) break;
-    examiner(side).submit(program);
-    TRY(examiner(side).start());
-  }
-  for (const Side side : {kBase, kPatched}) {
-    runs[side] = depth == Depth::kQuick ? TRY(examiner(side).collect()).second
-                                        : TRY(examiner(side).examine(program, depth));
-    note(side, runs[side].judgement);
-  }
+  const BothSides<Examined> runs = TRY(
+      tandem_.both<Examined>([&](Side side) { return examiner(side).examine(program, depth); }));
+  for (const Side side : {kBase, kPatched}) note(side, runs[side].judgement);
   if (runs[kBase].transcript.ending == Ending::kRefused) return {};
   if (runs[kPatched].transcript.ending == Ending::kRefused) {
     add({.kind = Kind::kNewlySkipped,
@@ -153,11 +149,17 @@ Status Trial::run(const Program& program, Depth depth, const std::string& origin
 }
 
 Status Trial::audit() {
+  using Culprit = std::optional<std::pair<Program, Examined>>;
+  const BothSides<Culprit> culprits =
+      TRY(tandem_.both<Culprit>([this](Side side) { return examiner(side).audit(); }));
   for (const Side side : {kBase, kPatched}) {
-    const auto culprit = TRY(examiner(side).audit());
-    if (!culprit) continue;
-    note(side, culprit->second.judgement);
-    if (culprit->first.steps.empty()) continue;
+    if (culprits[side]) note(side, culprits[side]->second.judgement);
+  }
+  std::set<std::string> compared;
+  for (const Culprit& culprit : culprits) {
+    if (!culprit || culprit->first.steps.empty() ||
+        !compared.insert(to_text(culprit->first)).second)
+      continue;
     const Depth depth =
         culprit->second.transcript.memory.empty() ? Depth::kThorough : Depth::kRepeated;
     TRY(run(culprit->first, depth, "an audit for leaks"));

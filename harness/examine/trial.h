@@ -1,17 +1,12 @@
 #pragma once
 
-#include <array>
 #include <set>
 
 #include "examine/examiner.h"
+#include "examine/tandem.h"
 #include "report/contrast.h"
 
 namespace pmucheck {
-
-enum Side { kBase = 0, kPatched = 1 };
-
-template <typename T>
-using BothSides = std::array<T, 2>;
 
 // Runs the same programs on a base and a patched kernel. It believes a difference only once that
 // has come again and again on fresh boots of both, and never the other way.
@@ -27,6 +22,7 @@ class Trial {
   // Goes on in new guests, as for another variant. False if the patched kernel does not come up.
   Result<bool> boot(Starter starter);
   Examiner& examiner(Side side) { return *examiners_[side]; }
+  Tandem& tandem() { return tandem_; }
 
   // If the base kernel lets the rules in `shows` apply, the patched one must too.
   Status run(const Program& program, Depth depth, const std::string& origin,
@@ -55,7 +51,7 @@ class Trial {
   };
 
   Result<BothSides<Examined>> run_both(Pair& pair, const Program& program, Depth depth);
-  Result<Pair> boot_pair() const;
+  Result<Pair> boot_pair();
   Status look_into(const Program& program, const BothSides<Examined>& first, Depth depth,
                    const std::string& origin);
   Status try_finding(Proof proof, const Transcript& first_seen, Depth depth);
@@ -71,6 +67,7 @@ class Trial {
   RuleFilter wants_;
   Observer observer_;
   Starter starter_;
+  Tandem tandem_;  // Before the guests that its thread starts.
   Pair examiners_;
   BothSides<std::map<std::string, unsigned>> seen_;  // How often, by signature.
   std::map<std::string, unsigned> tries_;
