@@ -186,6 +186,7 @@ Result<Lab> build_or_reuse(const Recipe& recipe) {
   }
   std::string inputs = source.string() + configuration + patches;
   for (const auto& [name, content] : models) inputs += name + *content;
+  if (!recipe.source.empty()) inputs += std::to_string(fingerprint_of(source, cache_directory()));
 
   const std::string name =
       fmt::format("{}-{}{}-{}", architecture.name, recipe.profile, recipe.large_pages ? "-64k" : "",
@@ -194,11 +195,9 @@ Result<Lab> build_or_reuse(const Recipe& recipe) {
                       (recipe.patches.empty() ? name : name + "-" + short_digest(patches));
   const Lab lab{recipe.out.empty() ? cached : recipe.out, &architecture, recipe.profile, source,
                 short_digest(inputs)};
-  // A user's tree may have changed in ways that only make can tell.
   const auto is_current = [&] {
     const auto old = Lab::load(lab.directory);
-    return recipe.source.empty() && old && old->inputs == lab.inputs &&
-           path_exists(lab.directory / "gcov");
+    return old && old->inputs == lab.inputs && path_exists(lab.directory / "gcov");
   };
   if (is_current()) return lab;
 

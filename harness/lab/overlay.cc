@@ -1,5 +1,7 @@
 #include "lab/overlay.h"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <array>
 #include <set>
@@ -196,6 +198,29 @@ Result<Changes> changes_from_patches(const Path& source, const std::vector<Path>
   return apply_patches(source, patches, scratch);
 } catch (const fs::filesystem_error& error) {
   return tool_error("{}", error.what());
+}
+
+uint64_t fingerprint_of(const Path& source, const Path& cache) {
+  std::set<std::pair<dev_t, ino_t>> visited;  // Links may lead in circles.
+  struct stat status = {};
+  if (stat(cache.c_str(), &status) == 0) visited.emplace(status.st_dev, status.st_ino);
+  uint64_t sum = 0;
+  for (std::vector<std::string> pending = {""}; !pending.empty();) {
+    const std::string prefix = std::move(pending.back());
+    pending.pop_back();
+    for (const Path& entry : list_directory(source / prefix)) {
+      const std::string relative = prefix + entry.filename().string();
+      if (is_build_product(relative) || stat(entry.c_str(), &status) != 0) continue;
+      if (!S_ISDIR(status.st_mode)) {
+        sum +=
+            digest(as_bytes(fmt::format("{} {} {} {}.{}", relative, status.st_ino, status.st_size,
+                                        status.st_ctim.tv_sec, status.st_ctim.tv_nsec)));
+      } else if (visited.emplace(status.st_dev, status.st_ino).second) {
+        pending.push_back(relative + "/");
+      }
+    }
+  }
+  return sum;
 }
 
 Status update_overlay(const Path& overlay, const Path& source, const Changes& changes,

@@ -15,6 +15,9 @@ using Changes = std::map<std::string, std::optional<std::string>>;
 Result<Changes> changes_from_patches(const Path& source, const std::vector<Path>& patches,
                                      const Path& scratch);
 
+// Changes whenever a file that an overlay of `source` would show does. `cache` may lie inside it.
+uint64_t fingerprint_of(const Path& source, const Path& cache);
+
 // Makes `overlay` read as `source` with `changes`, and never writes to `source`. Unchanged files
 // are links. A file whose content differs from the last call's gets a new time, so make rebuilds
 // just what depends on it, headers and Makefiles included. The directory `keep` in it is left

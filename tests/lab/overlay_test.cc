@@ -40,6 +40,32 @@ const char* const kPatch =
     "--- /dev/null\n+++ b/new/c.c\n@@ -0,0 +1 @@\n+three\n"
     "--- a/b.c\n+++ /dev/null\n@@ -1 +0,0 @@\n-two\n";
 
+TEST(Overlay, AFingerprintFollowsTheSourceAndNothingElse) {
+  const Trees trees;
+  const Path cache = trees.source / "cache";
+  put_file(cache / "lab", "");
+  put_file(trees.scratch.path() / "outside/d.c", "four\n");
+  fs::create_directory_symlink("../outside", trees.source / "linked");
+  fs::create_directory_symlink(".", trees.source / "circle");
+  uint64_t last = fingerprint_of(trees.source, cache);
+  const auto has_changed = [&] {
+    const uint64_t now = fingerprint_of(trees.source, cache);
+    return std::exchange(last, now) != now;
+  };
+  put_file(cache / "other", "");
+  put_file(trees.source / "b.o", "");
+  EXPECT_FALSE(has_changed());
+  put_file(trees.source / "include/a.h", "uno\n");
+  fs::last_write_time(trees.source / "include/a.h", trees.long_ago);
+  EXPECT_TRUE(has_changed());
+  put_file(trees.source / "linked/d.c", "cuatro\n");
+  EXPECT_TRUE(has_changed());
+  fs::rename(trees.source / "b.c", trees.source / "c.c");
+  EXPECT_TRUE(has_changed());
+  fs::remove(trees.source / "c.c");
+  EXPECT_TRUE(has_changed());
+}
+
 TEST(Overlay, ShowsAPatchAndLeavesTheSourceAlone) {
   const Trees trees;
   trees.update({});
