@@ -319,7 +319,8 @@ class StepWriter {
   }
 
   Call reshape() const {
-    if (*step_.how == kMoveAll) return {has_two_pages(), format("move_mapping(&{})", mapping())};
+    if (*step_.how == kMoveAll)
+      return {has_two_pages(), format("move_mapping(&{}, {})", mapping(), step_.fail_nth ? 1 : 0)};
     const char* attempt = *step_.how == kUnmapPart     ? "munmap(LAST_PAGE(M), PAGE)"
                           : *step_.how == kProtectPart ? "mprotect(LAST_PAGE(M), PAGE, PROT_NONE)"
                           : *step_.how == kMovePart
