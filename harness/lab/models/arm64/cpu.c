@@ -21,8 +21,6 @@
 #define DFR0_PMSVER	 GENMASK_ULL(35, 32)
 #define DFR0_TRACEFILT	 GENMASK_ULL(43, 40)
 #define DFR0_TRACEBUFFER GENMASK_ULL(47, 44)
-#define PMSVER_V1P0	 1
-#define PMSVER_V1P2	 3
 
 #define LINK_REGISTER 30
 
@@ -42,10 +40,11 @@ static u64 debug_features(void)
 	u64 features = read_sysreg(id_aa64dfr0_el1) &
 		       ~(DFR0_TRACEVER | DFR0_PMSVER | DFR0_TRACEFILT | DFR0_TRACEBUFFER);
 
+	features |= FIELD_PREP(DFR0_PMSVER, spe_model_version());
 	if (!armv9)
-		return features | FIELD_PREP(DFR0_PMSVER, PMSVER_V1P0);
-	return features | FIELD_PREP(DFR0_PMSVER, PMSVER_V1P2) | FIELD_PREP(DFR0_TRACEVER, 1) |
-	       FIELD_PREP(DFR0_TRACEFILT, 1) | FIELD_PREP(DFR0_TRACEBUFFER, 1);
+		return features;
+	return features | FIELD_PREP(DFR0_TRACEVER, 1) | FIELD_PREP(DFR0_TRACEFILT, 1) |
+	       FIELD_PREP(DFR0_TRACEBUFFER, 1);
 }
 
 static u32 trace_unit_offset(u32 encoding)

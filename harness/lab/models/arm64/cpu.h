@@ -52,6 +52,8 @@ static inline bool one_in(u32 chances)
 	return !pmucheck_random(chances);
 }
 
+/* This CPU's ID_AA64DFR0_EL1.PMSVer. */
+u32 spe_model_version(void);
 u64 spe_model_read(u32 encoding);
 void spe_model_write(u32 encoding, u64 value);
 

@@ -18,8 +18,16 @@
 /* Older kernels have no name for it. */
 #define PMSNEVFR sys_reg(3, 0, 9, 9, 1)
 
+#define PMSVER_V1P0 1
+#define PMSVER_V1P1 2
+#define PMSVER_V1P2 3
+
 /* Retired, L1D refill, TLB walk, mispredicted, and the implementation's own. */
-#define FILTERABLE_EVENTS 0xffff0000ff00f0aaULL
+#define FILTERABLE_IN_V1P0 0xffff0000ff00f0aaULL
+/* Misaligned, and a partial or empty predicate. */
+#define FILTERABLE_IN_V1P1 (FILTERABLE_IN_V1P0 | BIT(11) | BIT(17) | BIT(18))
+/* Not taken. */
+#define FILTERABLE_IN_V1P2 (FILTERABLE_IN_V1P1 | BIT(6))
 
 #define PMSCR_E0SPE BIT(0)
 #define PMSCR_E1SPE BIT(1)
@@ -43,6 +51,7 @@
 #define PMSIDR_FT	 BIT(1)
 #define PMSIDR_FL	 BIT(2)
 #define PMSIDR_ARCHINST	 BIT(3)
+#define PMSIDR_LDS	 BIT(4)
 #define PMSIDR_FNE	 BIT(6)
 #define PMSIDR_MAXSIZE	 GENMASK(15, 12)
 #define PMSIDR_COUNTSIZE GENMASK(19, 16)
@@ -67,6 +76,7 @@
 #define HEADER_OPERATION_MEMORY 0x49
 #define HEADER_OPERATION_BRANCH 0x4a
 #define HEADER_EVENTS		0x52
+#define HEADER_DATA_SOURCE	0x53
 #define HEADER_CONTEXT_EL1	0x64
 #define HEADER_TIMESTAMP	0x71
 #define HEADER_TOTAL_LATENCY	0x98
@@ -83,6 +93,8 @@
 #define ADDRESS_NS	      BIT_ULL(63)
 #define OPERATION_STORE	      BIT(0)
 #define OPERATION_CONDITIONAL BIT(0)
+#define SOURCE_L1D	      0x0
+#define SOURCE_MEMORY	      0xe
 #define COUNTER_BITS	      GENMASK(11, 0)
 
 #define EVENT_RETIRED	   BIT(1)
@@ -147,6 +159,26 @@ struct burst {
 
 static DEFINE_PER_CPU(struct spe, spes);
 static struct ppi pmbirq;
+
+/* Where each CPU has a PMU of its own, the two differ, as big and little cores do. */
+static bool is_second_kind(void)
+{
+	return pmucheck_variant("etm4") && raw_smp_processor_id() == 1;
+}
+
+u32 spe_model_version(void)
+{
+	if (cpu_model_is_v9())
+		return PMSVER_V1P2;
+	return is_second_kind() ? PMSVER_V1P1 : PMSVER_V1P0;
+}
+
+static u64 filterable_events(void)
+{
+	static const u64 events[] = { FILTERABLE_IN_V1P0, FILTERABLE_IN_V1P1, FILTERABLE_IN_V1P2 };
+
+	return events[spe_model_version() - PMSVER_V1P0];
+}
 
 static unsigned int alignment_shift(void)
 {
@@ -265,6 +297,9 @@ static struct record make_record(struct spe *spe, const struct code *code, u32 n
 		add_packet(&record, HEADER_CONTEXT_EL1, read_sysreg(contextidr_el1));
 	add_operation(&record, spe, code, sample.operation);
 	add_packet(&record, HEADER_EVENTS, sample.events);
+	if (sample.operation == LOAD && is_second_kind())
+		add_packet(&record, HEADER_DATA_SOURCE,
+			   sample.events & EVENT_L1D_REFILL ? SOURCE_MEMORY : SOURCE_L1D);
 	add_packet(&record, HEADER_ISSUE_LATENCY, sample.latency / 4);
 	add_packet(&record, HEADER_TOTAL_LATENCY, sample.latency);
 	add_packet(&record, HEADER_SERIAL, spe->serial++ & COUNTER_BITS);
@@ -374,12 +409,6 @@ static bool suffer_mishap(struct burst *burst, const struct record *record)
 	else
 		return collided;
 	return true;
-}
-
-/* Where each CPU has a PMU of its own, the two differ, as big and little cores do. */
-static bool is_second_kind(void)
-{
-	return pmucheck_variant("etm4") && raw_smp_processor_id() == 1;
 }
 
 static u32 next_interval(const struct spe *spe, u32 number)
@@ -593,9 +622,10 @@ u64 spe_model_read(u32 encoding)
 		return PMSIDR_FE | PMSIDR_FT | PMSIDR_FL | PMSIDR_ARCHINST |
 		       (cpu_model_is_v9() ? PMSIDR_FNE : 0) |
 		       FIELD_PREP(PMSIDR_MAXSIZE, MAX_RECORD_SHIFT) |
-		       (is_second_kind() ? FIELD_PREP(PMSIDR_COUNTSIZE, COUNTSIZE_16_BIT) |
-						   FIELD_PREP(PMSIDR_INTERVAL, INTERVAL_512)
-					 : FIELD_PREP(PMSIDR_COUNTSIZE, COUNTSIZE_12_BIT));
+		       (is_second_kind()
+				? PMSIDR_LDS | FIELD_PREP(PMSIDR_COUNTSIZE, COUNTSIZE_16_BIT) |
+					  FIELD_PREP(PMSIDR_INTERVAL, INTERVAL_512)
+				: FIELD_PREP(PMSIDR_COUNTSIZE, COUNTSIZE_12_BIT));
 	reg = find_register(this_cpu_ptr(&spes), encoding);
 	return reg ? *reg : 0;
 }
@@ -614,7 +644,7 @@ void spe_model_write(u32 encoding, u64 value)
 		sample_noise(spe, NULL, EL_KERNEL);
 	/* Newer drivers learn which events can be filtered from the bits that stick. */
 	if (reg == &spe->pmsevfr || reg == &spe->pmsnevfr)
-		value &= FILTERABLE_EVENTS;
+		value &= filterable_events();
 	*reg = value;
 	/* What an event samples must not depend on the events before it. */
 	if (reg == &spe->pmsicr)
