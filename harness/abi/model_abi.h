@@ -62,6 +62,8 @@ struct pmucheck_run {
 #define PMUCHECK_IOC_RUN _IOW('P', 0x70, struct pmucheck_run)
 /* The caller's VmPin, in pages. */
 #define PMUCHECK_IOC_PINNED _IOR('P', 0x71, __u64)
+/* The pages charged to the caller's user. */
+#define PMUCHECK_IOC_CHARGED _IOR('P', 0x72, __u64)
 
 /* The payload went straight into an AUX buffer (PT, BTS, SPE, TRBE). */
 #define PMUCHECK_FACT_WROTE 1

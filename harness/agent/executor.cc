@@ -87,6 +87,7 @@ Transcript Executor::run(const protocol::Request& request, const StepSink& sink)
   transcript.facts_overflowed = models_.restart_log();
   if (request.depth == protocol::Depth::kRepeated && !machine_.is_shared())
     watch_memory(program, transcript);
+  notice_charge(transcript);
   transcript.kernel_log = log_.new_lines();
   // Or a warning would be seen once a boot, and could not be shrunk or replayed.
   if (machine_.tier == Tier::kDisruptive && !transcript.kernel_log.empty()) {
@@ -94,6 +95,15 @@ Transcript Executor::run(const protocol::Request& request, const StepSink& sink)
   }
   transcript.extras.run_ns = monotonic_ns() - transcript.clock_ns;
   return transcript;
+}
+
+// A lab says cheaply that a charge was left, so a quick run need not leave that to an audit.
+void Executor::notice_charge(Transcript& transcript) {
+  const std::optional<uint64_t> charge = models_.charged_pages();
+  if (std::exchange(charge_at_rest_, charge) != 0 || charge == 0 || transcript.after.user_charge)
+    return;
+  transcript.before.user_charge = 0;
+  transcript.after.user_charge = accounting_.user_charge(machine_);
 }
 
 // The run that was reported has filled whatever caches the program needs.

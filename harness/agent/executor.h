@@ -21,6 +21,7 @@ class Executor {
   Transcript run(const protocol::Request& request, const StepSink& sink);
 
  private:
+  void notice_charge(Transcript& transcript);
   void watch_memory(const Program& program, Transcript& transcript);
   void run_steps(const Program& program, const std::function<void(StepResult)>& report);
   void observe(const Step& step, Operations& operations, StepResult& result);
@@ -34,7 +35,8 @@ class Executor {
   Kcov kcov_;
   Accounting accounting_;  // Last, since it notes which descriptors are the agent's own.
   std::optional<uint64_t> pinned_at_rest_;  // As the last program left it.
-  bool may_have_strayed_ = true;            // From the first CPU.
+  std::optional<uint64_t> charge_at_rest_ = models_.charged_pages();
+  bool may_have_strayed_ = true;  // From the first CPU.
 };
 
 }  // namespace pmucheck::agent

@@ -16,9 +16,9 @@ int Models::request(const pmucheck_run& run) const {
   return ioctl(device_.get(), PMUCHECK_IOC_RUN, &run);
 }
 
-std::optional<uint64_t> Models::pinned_pages() const {
+std::optional<uint64_t> Models::ask(unsigned long question) const {
   uint64_t pages = 0;
-  if (!device_ || ioctl(device_.get(), PMUCHECK_IOC_PINNED, &pages) != 0) return std::nullopt;
+  if (!device_ || ioctl(device_.get(), question, &pages) != 0) return std::nullopt;
   return pages;
 }
 

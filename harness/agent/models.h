@@ -17,13 +17,17 @@ class Models {
   int request(const pmucheck_run& run) const;
 
   // VmPin, without the cost of all else that /proc prints beside it.
-  std::optional<uint64_t> pinned_pages() const;
+  std::optional<uint64_t> pinned_pages() const { return ask(PMUCHECK_IOC_PINNED); }
+  // The user's hidden charge, without the cost of Accounting::user_charge().
+  std::optional<uint64_t> charged_pages() const { return ask(PMUCHECK_IOC_CHARGED); }
 
   std::vector<ModelFact> new_facts();
   // Call only while nothing is being traced. Gives whether facts were lost since the last call.
   bool restart_log();
 
  private:
+  std::optional<uint64_t> ask(unsigned long question) const;
+
   Fd device_;
   Mapping log_;
   size_t next_ = sizeof(pmucheck_log);

@@ -220,7 +220,8 @@ constexpr Rule kRules[] = {
     {.id = "leak.mlock-refund",
      .statement =
          "After the last munmap, VmPin and the user's hidden charge are back at their old values.",
-     .exceptions = "The charge is measured once a batch, and cannot be seen above the allowance.",
+     .exceptions = "The charge cannot be seen above the allowance. Outside an obedient lab it is "
+                   "measured once a batch.",
      .source = "perf_mmap_close",
      .check = check_refund,
      .spoils_kernel = true,

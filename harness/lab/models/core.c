@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Connects the device models to the workload, the agent and a timer. */
 #include <linux/cpuhotplug.h>
+#include <linux/cred.h>
 #include <linux/fs.h>
 #include <linux/hrtimer.h>
 #include <linux/miscdevice.h>
@@ -138,6 +139,11 @@ static long device_ioctl(struct file *file, unsigned int command, unsigned long 
 
 	if (command == PMUCHECK_IOC_PINNED)
 		return put_user(atomic64_read(&current->mm->pinned_vm), (u64 __user *)argument);
+#ifdef PMUCHECK_USER_CHARGE
+	if (command == PMUCHECK_IOC_CHARGED)
+		return put_user(atomic_long_read(&current_user()->PMUCHECK_USER_CHARGE),
+				(u64 __user *)argument);
+#endif
 	if (command != PMUCHECK_IOC_RUN)
 		return -ENOTTY;
 	if (copy_from_user(&run, (void __user *)argument, sizeof(run)))
