@@ -197,9 +197,12 @@ void vet_group(const EventState& event, int named, const State& state, Predictio
   invalid(leader.cpu != event.cpu, "other-cpu");
   // A switch between a task and its child may swap their contexts, and the leader goes with its
   // own.
-  const bool may_have_moved = leader.attr.inherit && !state.actors.empty();
-  const bool has_tasks = leader.task != kEveryTask && event.task != kEveryTask;
-  invalid(leader.task != event.task && !(may_have_moved && has_tasks), "other-task");
+  const auto may_hold_leader = [&](const std::string& task) {
+    return leader.task != kEveryTask && task != leader.task &&
+           state.follows(named, task) != Tri::kNo;
+  };
+  const bool may_have_moved = std::ranges::any_of(state.actors, may_hold_leader, &Step::name);
+  invalid(leader.task != event.task && !may_hold_leader(event.task), "other-task");
   invalid(event.task != kEveryTask && leader.attr.inherit != event.attr.inherit, "other-inherit");
   invalid(event.attr.pinned || event.attr.exclusive, "pinned-or-exclusive-sibling");
   invalid(leader.clock() != event.clock(), "other-clock");
@@ -263,9 +266,10 @@ void predict_open(const Step& step, const State& state, Prediction& prediction) 
   // A refused field explains the failure by itself; otherwise an unusual one might.
   prediction.uncertain |= prediction.defects.empty() && !is_plain(event.attr, *state.machine);
   prediction.excuse(!is_plain(event.attr, *state.machine), EINVAL);
-  // On x86 these are the XMM registers, which few PMUs can sample.
-  prediction.excuse(state.machine->architecture == "x86_64" &&
-                        (event.attr.sample_regs_user | event.attr.sample_regs_intr) >> 32 != 0,
+  // Few PMUs can sample x86's XMM registers, or arm64's vector length.
+  const uint64_t extended =
+      state.machine->architecture == "arm64" ? uint64_t{1} << 46 : ~uint64_t{0} << 32;
+  prediction.excuse(((event.attr.sample_regs_user | event.attr.sample_regs_intr) & extended) != 0,
                     EOPNOTSUPP);
   vet_target(step, event, state, prediction);
   vet_privilege(step, event, state, prediction);

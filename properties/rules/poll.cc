@@ -208,6 +208,7 @@ void check_sigtrap(const Run& run, Verdict& verdict) {
   for (const Moment& moment : run.moments) {
     for (const Signal& signal : moment.result->signals) {
       if (signal.number != SIGTRAP) continue;
+      if (moment.result->fault_injected && signal.code == SI_USER) continue;
       const auto sent_it = [&](const EventState& event) {
         // A change that is refused may still set the data.
         const bool may_be_toggled =
@@ -244,7 +245,8 @@ constexpr Rule kRules[] = {
     {.id = "signal.trap",
      .statement = "With sigtrap, an overflow sends its thread SIGTRAP, with TRAP_PERF and the "
                   "attr's sig_data.",
-     .exceptions = "Several overflows may merge into one signal. Only a breakpoint's are demanded.",
+     .exceptions = "Several overflows may merge into one signal. Only a breakpoint's are demanded. "
+                   "With no memory for its siginfo, a signal comes without.",
      .source = "__perf_event_overflow, perf_sigtrap",
      .check = check_sigtrap},
     {.id = "poll.hup",

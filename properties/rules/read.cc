@@ -130,7 +130,8 @@ bool counts_any_work(const EventState& event, const Machine& machine) {
       event.attr.type == PERF_TYPE_HARDWARE &&
       (generic == PERF_COUNT_HW_CPU_CYCLES || generic == PERF_COUNT_HW_INSTRUCTIONS);
   // A sampling event can be throttled, which stops its count.
-  return ((event.is_clock() && !machine.clock_is_coarse) || is_steady) &&
+  return ((event.is_clock() && !machine.clock_is_coarse) ||
+          (is_steady && !event.attr.exclude_host)) &&
          !event.attr.exclude_user && event.attr.sample_period == 0;
 }
 
@@ -183,9 +184,9 @@ constexpr Rule kRules[] = {
     {.id = "read.count-advances",
      .statement = "An enabled event runs while its task works, beside a trace event or grouped "
                   "with one. A clock, cycle or instruction count then rises.",
-     .exceptions =
-         "Not while a trace event in its group cannot start, or while it may be "
-         "multiplexed or throttled. Times are not judged on a clock that moves only at each tick.",
+     .exceptions = "Not while a trace event in its group cannot start, or while it may be "
+                   "multiplexed or throttled. With exclude_host, hardware counts only guests. "
+                   "Times are not judged on a clock that moves only at each tick.",
      .source = "merge_sched_in, group_sched_in",
      .check = check_advances},
 };

@@ -7,6 +7,16 @@ holds result.json '.cases | any(.name | contains("two-pmus")) and any(.name | co
 holds result.json '[.faults[].pmu] | contains(["arm_spe", "cs_etm"])'
 exits 0 check --lab arm64 --free-running --only generated --cases 200 --seed 1
 
+# These answers look wrong and are not.
+mkdir sound
+printf '%s\n' 'pmucheck-program 1' 'open a arm_spe// sample_regs_user=0x400000000000 aux_pause' >sound/vector.pmu
+printf '%s\n' 'pmucheck-program 1' 'open a arm_spe/event_filter=0x800/u disabled' 'map a pages=1' \
+  'map-aux a pages=4' 'ioctl a enable' 'work' >sound/misaligned.pmu
+printf '%s\n' 'pmucheck-program 1' 'open a cycles exclude_host' 'work' 'read a' >sound/guests-only.pmu
+printf '%s\n' 'pmucheck-program 1' 'open a page-faults sample_period=1 remove_on_exec sigtrap' \
+  'spawn t fail-nth=2' >sound/no-siginfo.pmu
+exits 0 replay --lab arm64 --variant ete sound
+
 exits 64 lab exec --lab arm64 -- /pmucheck-agent workload 9 1
 says out "usage: pmucheck-agent"
 

@@ -240,8 +240,8 @@ class CoreSight : public Driver {
 
   Tri shows_loop(const EventState& event, const Machine& machine, unsigned cpu) const override {
     const CoreSightSource* source = machine.coresight.source_of(cpu);
-    const bool is_ordinary =
-        event.term("configid") == 0 && event.term("preset") == 0 && !event.may_lack_paths;
+    const bool is_ordinary = event.term("configid") == 0 && event.term("preset") == 0 &&
+                             !event.may_lack_paths && !event.attr.exclude_host;
     return source != nullptr && reaches(*source, sink_of(event)) && is_ordinary ? Tri::kYes
                                                                                 : Tri::kMaybe;
   }
