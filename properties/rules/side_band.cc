@@ -133,8 +133,10 @@ std::optional<Debt> debt_of(const Run& run, const Moment& moment, const Attr& at
   const Step& step = *moment.step;
   const uint64_t value = moment.result->value;
   if (step.op == Op::kMap && attr.mmap_data)
-    return Debt{"no-mmap-record", mmap_type,
-                [](const SideBand& record) { return record.name.ends_with("[perf_event]"); }};
+    return Debt{"no-mmap-record", mmap_type, [&moment](const SideBand& record) {
+                  return record.name.ends_with("[perf_event]") ||
+                         (moment.result->fault_injected && record.name == "//enomem");
+                }};
   if (step.op == Op::kTouch && (step.code ? attr.mmap : attr.mmap_data)) {
     const uint64_t end = value + step.pages.value_or(1) * run.machine.page_size;
     const uint32_t protection = PROT_READ | PROT_WRITE | (step.code ? PROT_EXEC : 0);
@@ -215,7 +217,8 @@ constexpr Rule kRules[] = {
          "An enabled event that asks for them gets an MMAP, COMM, FORK or EXIT record that "
          "describes each mapping, renaming, exec, new task and exit of what it watches.",
      .exceptions = "The record may be lost from a full or paused ring. mmap2 only chooses the "
-                   "form, and asks for nothing by itself.",
+                   "form, and asks for nothing by itself. With no memory for a file's name, it "
+                   "says //enomem.",
      .source = "perf_event_mmap, perf_event_comm, perf_event_task, perf_iterate_sb",
      .check = check_presence},
     {.id = "rec.side-band-fields",

@@ -9,13 +9,17 @@ exits 0 check --lab arm64 --free-running --only generated --cases 200 --seed 1
 
 # These answers look wrong and are not.
 mkdir sound
-printf '%s\n' 'pmucheck-program 1' 'open a arm_spe// sample_regs_user=0x400000000000 aux_pause' >sound/vector.pmu
+printf '%s\n' 'pmucheck-program 1' 'open a arm_spe// use_clockid sample_regs_user=0x400000000000 aux_pause' >sound/vector.pmu
 printf '%s\n' 'pmucheck-program 1' 'open a arm_spe/event_filter=0x800/u disabled' 'map a pages=1' \
   'map-aux a pages=4' 'ioctl a enable' 'work' >sound/misaligned.pmu
 printf '%s\n' 'pmucheck-program 1' 'open a cycles exclude_host' 'work' 'read a' >sound/guests-only.pmu
 printf '%s\n' 'pmucheck-program 1' 'open a page-faults sample_period=1 remove_on_exec sigtrap' \
   'spawn t fail-nth=2' >sound/no-siginfo.pmu
-exits 0 replay --lab arm64 --variant ete sound
+printf '%s\n' 'pmucheck-program 1' 'open a cs_etm/contextid2/' 'map a pages=1' 'map-aux a pages=2' \
+  'ioctl a disable' 'ioctl a enable' 'work' 'ioctl a disable' >sound/no-el2.pmu
+printf '%s\n' 'pmucheck-program 1' 'open a dummy mmap_data' 'map a pages=1' 'open b dummy' \
+  'map b pages=1 fail-nth=7' >sound/no-name.pmu
+exits 0 replay --lab arm64 --variant ete sound --repeat 3
 
 exits 64 lab exec --lab arm64 -- /pmucheck-agent workload 9 1
 says out "usage: pmucheck-agent"

@@ -240,8 +240,12 @@ class CoreSight : public Driver {
 
   Tri shows_loop(const EventState& event, const Machine& machine, unsigned cpu) const override {
     const CoreSightSource* source = machine.coresight.source_of(cpu);
-    const bool is_ordinary = event.term("configid") == 0 && event.term("preset") == 0 &&
-                             !event.may_lack_paths && !event.attr.exclude_host;
+    // Only a kernel at EL2 can start with contextid2, and there "contextid" is a name for it.
+    const bool may_lack_el2 = event.term("contextid2") != 0 &&
+                              (event.term("contextid") == 0 || event.term("contextid1") != 0);
+    const bool is_ordinary = !may_lack_el2 && event.term("configid") == 0 &&
+                             event.term("preset") == 0 && !event.may_lack_paths &&
+                             !event.attr.exclude_host;
     return source != nullptr && reaches(*source, sink_of(event)) && is_ordinary ? Tri::kYes
                                                                                 : Tri::kMaybe;
   }
