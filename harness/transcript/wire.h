@@ -33,6 +33,10 @@ void put(Bytes& out, const T& value) {
   } else if constexpr (kIs<T, std::pair>) {
     put(out, value.first);
     put(out, value.second);
+  } else if constexpr (std::is_same_v<T, std::vector<uint32_t>>) {
+    put(out, static_cast<uint32_t>(value.size()));
+    const auto* bytes = reinterpret_cast<const uint8_t*>(value.data());
+    out.insert(out.end(), bytes, bytes + value.size() * sizeof(uint32_t));
   } else if constexpr (kIs<T, std::vector> || kIs<T, std::map>) {
     put(out, static_cast<uint32_t>(value.size()));
     for (const auto& element : value) put(out, element);
