@@ -55,7 +55,15 @@ void Pacer::learn(const Program& program, double seconds) {
   // So that estimates follow a changing load.
   constexpr double kDrift = 2e-5;
   const Traits traits = traits_of(program);
-  const double surprise = seconds - expected_time(traits);
+  const double expected = expected_time(traits);
+  // Spread over all traits, one freak would bar the common ones of its program for good.
+  const double surprise =
+      quick_seconds_ == 0 ? seconds
+                          : std::min(seconds - expected, 4 * std::max(expected, quick_seconds_));
+  const auto doubt = [](const auto& trait) { return trait.first->variance; };
+  const auto& [least_known, its_amount] = *std::ranges::max_element(traits, {}, doubt);
+  least_known->seconds += (seconds - expected - surprise) / its_amount;
+
   double variance = 1;
   for (const auto& [estimate, amount] : traits) variance += estimate->variance * amount * amount;
   for (const auto& [estimate, amount] : traits) {

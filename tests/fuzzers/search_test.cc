@@ -4,6 +4,7 @@
 #include "fuzzers/engine.h"
 #include "fuzzers/hints.h"
 #include "fuzzers/mutator.h"
+#include "fuzzers/pacer.h"
 #include "program/admission.h"
 #include "program/syntax.h"
 #include "properties/generators/generator.h"
@@ -62,6 +63,21 @@ TEST(Hints, PutTheKernelsConstantInPlaceOfTheProgramsNumberOnce) {
   EXPECT_THAT(hints.follow(program, comparisons, machine),
               ElementsAre(program_of("open a dummy use_clockid clockid=11\nmap a pages=2\n")));
   EXPECT_TRUE(hints.follow(program, comparisons, machine).empty());
+}
+
+TEST(Pacer, BlamesOneVerySlowRunOnWhatWasNewInIt) {
+  const Program common = program_of("open a dummy\nread a\n");
+  const Program freak = program_of("open a dummy\nread a\nwork\n");
+  Pacer pacer(kSearchSeed);
+  for (int run = 0; run < 20; ++run) pacer.learn(common, 0.001);
+  pacer.learn(freak, 2);
+  const auto admissions = [&pacer](const Program& program) {
+    int count = 0;
+    for (int offer = 0; offer < 100; ++offer) count += pacer.admits(program) ? 1 : 0;
+    return count;
+  };
+  EXPECT_GT(admissions(common), 50);
+  EXPECT_EQ(admissions(freak), 0);
 }
 
 TEST(Features, TellATruncatedBufferFromAHealthyOneWithoutKcov) {
