@@ -19,6 +19,8 @@ bool has_spoilt_kernel(const Examined& examined) {
 
 Result<Search> Search::start(Examiner& examiner, Settings settings) {
   Engine engine = TRY(Engine::start(examiner.machine(), settings.subjects, settings.seed));
+  // Known defects cost a guest every few seconds.
+  TRY(examiner.keep_a_spare_guest());
   return Search(examiner, std::move(settings), std::move(engine));
 }
 

@@ -58,6 +58,8 @@ class Examiner {
     is_known_ = std::move(is_known);
   }
 
+  Status keep_a_spare_guest() { return target_.keep_a_spare(); }
+
   // From now on, saves a live guest's gcov data before replacing it.
   void keep_gcov() { keeps_gcov_ = true; }
   // What was saved, and the present guest's, which counts from its boot.

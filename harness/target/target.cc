@@ -24,8 +24,19 @@ Result<Target> Target::start(Launcher launcher, Seconds patience) {
   return target;
 }
 
+// Only a lab has a window, and only there can two targets be up at once.
+Status Target::keep_a_spare() {
+  if (window_ > 1 && !spare_) spare_.emplace(TRY(launcher_()));
+  return {};
+}
+
 Status Target::connect() {
-  Connection connection = TRY(launcher_());
+  std::optional<Connection> spare = std::exchange(spare_, std::nullopt);
+  if (!spare || !adopt(std::move(*spare))) TRY(adopt(TRY(launcher_())));
+  return spare ? keep_a_spare() : Status();
+}
+
+Status Target::adopt(Connection connection) {
   const Connection::Received hello = connection.receive(kBootPatience);
   auto snapshot =
       hello.message == Message::kHello ? wire::decode<Snapshot>(hello.body) : std::nullopt;

@@ -32,6 +32,9 @@ class Target {
   // later one ended it before this answer was through.
   std::optional<Transcript> receive();
 
+  // From now on, has the next lab guest booted before it is needed. No effect on other targets.
+  Status keep_a_spare();
+
   // For when a finding may have spoilt the kernel's state.
   void discard() {
     connection_.reset();
@@ -43,10 +46,12 @@ class Target {
       : launcher_(std::move(launcher)), patience_(patience) {}
 
   Status connect();
+  Status adopt(Connection connection);
 
   Launcher launcher_;
   Seconds patience_;
   std::optional<Connection> connection_;
+  std::optional<Connection> spare_;
   std::deque<protocol::Request> under_way_;
   size_t window_ = 1;
   std::unique_ptr<Machine> machine_;

@@ -41,6 +41,24 @@ TEST(Target, ADeathIsATranscriptWithTheConsoleAndTheNextRunGetsANewGuest) {
   EXPECT_EQ(boots, 2);
 }
 
+TEST(Target, OnlyALabKeepsASpareGuestAndItTakesOverAfterADeath) {
+  for (const size_t window : {1, 8}) {
+    int boots = 0;
+    const auto launch = [&]() -> Result<Connection> {
+      Connection guest = TRY(fake_guest(fmt::format("echo guest {} >&2", boots + 1), boots)());
+      guest.window = window;
+      return guest;
+    };
+    Target target = must(Target::start(launch, Seconds(60)));
+    must(target.keep_a_spare());
+    const int spares = window > 1 ? 1 : 0;
+    EXPECT_EQ(boots, 1 + spares);
+    EXPECT_THAT(must(target.run({})).kernel_log, Contains("guest 1"));
+    EXPECT_THAT(must(target.run({})).kernel_log, Contains("guest 2"));
+    EXPECT_EQ(boots, 2 + spares);
+  }
+}
+
 TEST(Target, SilenceIsAHang) {
   int boots = 0;
   Target target = must(Target::start(fake_guest("exec sleep 600", boots), Seconds(0.2)));
