@@ -118,7 +118,7 @@ const Trip kTrips[] = {
     {"poll.wakes:after-sample", "signals", [](D& d) { d.result("wait").value = 0; }},
     {"signal.io:after-sample", "signals", [](D& d) { d.result("work").signals.pop_back(); }},
     {"signal.trap:missing", "signals", [](D& d) { d.result("work", 2).signals.clear(); }},
-    {"signal.trap:code", "signals", [](D& d) { d.result("work", 2).signals.back().code = 0; }},
+    {"signal.trap:code", "signals", [](D& d) { d.result("work", 2).signals.front().code = 0; }},
     {"signal.trap:data", "signals", [](D& d) { d.step("open a").attr.sig_data = 8; }},
     {"rec.lost:uncounted", "signals", [](D& d) { d.words("read a", 1)[1] += 1; }},
     {"rec.lost:untold", "signals", [](D& d) { d.body<std::array<uint64_t, 2>>(PERF_RECORD_LOST)[1] = 2; }},
