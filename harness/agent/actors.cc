@@ -141,7 +141,7 @@ void Actors::live(const Step& spawn, Mailbox& mailbox) {
   if (spawn.uid && !become_user(*spawn.uid)) return bump(mailbox.replies);
   if (spawn.process) prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (spawn.cpu) move_to_cpu(*spawn.cpu);
-  mailbox.tid = gettid();
+  const pid_t tid = mailbox.tid = gettid();
   bump(mailbox.replies);
   for (uint32_t obeyed = 0;; ++obeyed) {
     // The pause lets others have the CPU, and keeps the trace to a size that a buffer can hold.
@@ -155,7 +155,7 @@ void Actors::live(const Step& spawn, Mailbox& mailbox) {
       execl("/proc/self/exe", "pmucheck-agent", "stop", nullptr);
       _exit(1);
     }
-    mailbox.outcome = {};
+    mailbox.outcome = {.tid = static_cast<uint32_t>(tid)};
     hooks_.perform(mailbox.step, mailbox.outcome);
     bump(mailbox.replies);
   }

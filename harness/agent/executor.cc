@@ -62,7 +62,7 @@ Transcript Executor::run(const protocol::Request& request, const StepSink& sink)
   Transcript transcript{.workload_address = workload_entry(0),
                         .data_address = reinterpret_cast<uint64_t>(workload_data()),
                         .clock_ns = monotonic_ns(),
-                        .tid = static_cast<uint32_t>(gettid())};
+                        .tid = tid_};
   if (machine_.is_shared()) log_.new_lines();
   if (std::exchange(may_have_strayed_, may_stray(program)))
     move_to_cpu(machine_.usable_cpus.front());
@@ -141,6 +141,7 @@ void Executor::run_steps(const Program& program, const std::function<void(StepRe
       result.ran = false;
     } else if (step.by.empty()) {
       Outcome outcome;
+      outcome.tid = tid_;
       operations.perform(index, outcome);
       result = result_of(outcome);
     } else if (actors.tid_of(step.by) != 0) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unistd.h>
+
 #include <functional>
 
 #include "agent/accounting.h"
@@ -31,6 +33,7 @@ class Executor {
 
   const Machine& machine_;
   KernelLog& log_;
+  uint32_t tid_ = gettid();
   Models models_;
   Kcov kcov_;
   Accounting accounting_;  // Last, since it notes which descriptors are the agent's own.

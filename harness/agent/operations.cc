@@ -124,7 +124,6 @@ void Operations::perform(size_t index, Outcome& outcome) {
   outcome.ran = call.has_value();
   outcome.result = call.value_or(0);
   outcome.cpu = sched_getcpu();
-  outcome.tid = gettid();
 }
 
 Operations::Call Operations::dispatch(const Step& step, Outcome& outcome) {
