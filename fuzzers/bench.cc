@@ -48,8 +48,6 @@ Result<Speeds> measure_speeds(Examiner& examiner, Seconds duration, uint64_t see
   const Machine& machine = examiner.machine();
   const Program reference = TRY(parse_program(kReference, "the reference program"));
   std::optional<Search> search;
-  if (machine.tier == Tier::kDisruptive)
-    search.emplace(TRY(Search::start(examiner, {covered_pmus(machine), seed})));
 
   // By the agent's clock, so that the way there and back does not count.
   Stopwatch bare;
@@ -79,21 +77,25 @@ Result<Speeds> measure_speeds(Examiner& examiner, Seconds duration, uint64_t see
     return uint64_t{1};
   };
 
-  // A fifth of the time warms the emulator and the corpus, and as much goes to each fixed loop.
+  // The fixed loops go first, since fuzzing leaves guests to replace and a spare to boot.
   Stopwatch judged;
-  Stopwatch fuzzed;
   TRY(run_bare(true));
-  if (search) TRY(Stopwatch().time(examiner, duration / 5, run_fuzzed));
+  TRY(Stopwatch().time(examiner, duration / 50, run_judged));
   bare = {};
-  steps = 0;
   for (int round = 1; round <= kRounds; ++round) {
-    logging::progress(fmt::format("round {} of {}", round, kRounds));
-    TRY(Stopwatch().time(examiner, duration / 5 / kRounds, run_bare));
-    TRY(judged.time(examiner, duration / 5 / kRounds, run_judged));
-    if (search) TRY(fuzzed.time(examiner, duration * 2 / 5 / kRounds, run_fuzzed));
+    logging::progress(fmt::format("the reference program, round {} of {}", round, kRounds));
+    TRY(Stopwatch().time(examiner, duration / 10 / kRounds, run_bare));
+    TRY(judged.time(examiner, duration / 10 / kRounds, run_judged));
   }
   Speeds speeds{.kernel = machine.kernel, .bare_per_s = bare.rate(), .judged_per_s = judged.rate()};
-  if (!search) return speeds;
+  if (machine.tier != Tier::kDisruptive) return speeds;
+
+  logging::progress("fuzzing");
+  search.emplace(TRY(Search::start(examiner, {covered_pmus(machine), seed})));
+  TRY(Stopwatch().time(examiner, duration * 0.3, run_fuzzed));
+  steps = 0;
+  Stopwatch fuzzed;
+  TRY(fuzzed.time(examiner, duration / 2, run_fuzzed));
   speeds.guidance = search->guidance();
   speeds.fuzz_per_s = fuzzed.rate();
   speeds.fuzz_mean_steps = static_cast<double>(steps) / std::max<double>(fuzzed.programs, 1);

@@ -117,9 +117,7 @@ class Worker {
   bool has_time() const { return Clock::now() < shift_.end && !was_interrupted(); }
 
   bool is_known(const std::string& signature) const {
-    return std::ranges::any_of(settings_.known, [&](const KnownFinding& entry) {
-      return entry.covers(signature) && entry.applies_to(machine().kernel);
-    });
+    return entry_for(settings_.known, signature, machine().kernel) != nullptr;
   }
 
   void send_news() { channel_.send(std::exchange(news_, {})); }

@@ -189,6 +189,12 @@ Result<int> run_bench(const BenchOptions& options) {
     logging::info("nothing can run here; 'pmucheck doctor' says why");
     return kNothingRan;
   }
+  // As in a campaign, no time goes on finding the program behind a known leak.
+  const std::vector<KnownFinding> known =
+      TRY(load_known(lab::data_directory() / "corpus/known.json"));
+  examiner.spare_known([&](const std::string& signature) {
+    return entry_for(known, signature, examiner.machine().kernel) != nullptr;
+  });
   Speeds speeds = TRY(fuzz::measure_speeds(examiner, duration, seed));
   speeds.target = plan.label;
   TRY(print(to_summary(speeds)));

@@ -128,10 +128,7 @@ Finding* Ledger::note(const Violation& violation, const Program& program, const 
 }
 
 const KnownFinding* Ledger::find_known(const std::string& signature) const {
-  const auto found = std::ranges::find_if(known_, [&](const KnownFinding& entry) {
-    return entry.covers(signature) && entry.applies_to(outcome.kernel);
-  });
-  return found == known_.end() ? nullptr : &*found;
+  return entry_for(known_, signature, outcome.kernel);
 }
 
 Case::Status Ledger::status_of(const Judgement& judgement) {

@@ -28,10 +28,8 @@ void Effort::add(const Effort& more) {
 }
 
 void CampaignFinding::look_up(const std::vector<KnownFinding>& list) {
-  const auto entry = std::ranges::find_if(list, [this](const KnownFinding& candidate) {
-    return candidate.covers(signature) && candidate.applies_to(kernel);
-  });
-  known = entry != list.end();
+  const KnownFinding* entry = entry_for(list, signature, kernel);
+  known = entry != nullptr;
   note = known ? entry->note : "";
 }
 

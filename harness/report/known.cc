@@ -69,6 +69,14 @@ bool KnownFinding::is_tested_by(const std::string& pmu, const std::string& rule)
   return matches_in_any_case(parts.front(), rule) && matches_in_any_case(parts.back(), pmu);
 }
 
+const KnownFinding* entry_for(const std::vector<KnownFinding>& list, const std::string& signature,
+                              const std::string& kernel) {
+  const auto found = std::ranges::find_if(list, [&](const KnownFinding& entry) {
+    return entry.covers(signature) && entry.applies_to(kernel);
+  });
+  return found == list.end() ? nullptr : &*found;
+}
+
 Result<std::vector<KnownFinding>> load_known(const Path& path) try {
   const auto text = read_file(path, kLargestFile);
   if (!text) return as_input_error(text.error());

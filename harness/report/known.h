@@ -18,6 +18,10 @@ struct KnownFinding {
   bool is_tested_by(const std::string& pmu, const std::string& rule) const;
 };
 
+// Null if no entry covers it on that kernel.
+const KnownFinding* entry_for(const std::vector<KnownFinding>& list, const std::string& signature,
+                              const std::string& kernel);
+
 // An empty file is an empty list.
 Result<std::vector<KnownFinding>> load_known(const Path& path);
 
