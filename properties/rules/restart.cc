@@ -37,10 +37,14 @@ std::vector<Round> rounds_of(const Run& run, const AreaHistory& area) {
     const auto is_inside = [&](const Work& work) {
       return work.step > start->step && work.step < look.step && must_leave_trace(run, area, work);
     };
+    const auto upsets_the_model = [](const Moment& moment) {
+      return moment.step->effects.has_value();
+    };
     // PARTIAL says that the CPU could not trace, and an empty TRUNCATED that a sink was taken.
     const auto excuses = [&](const Chunk& chunk) {
-      return chunk.step > start->step && chunk.step <= look.step && run.machine.is_shared() &&
-             chunk.admits_loss();
+      return chunk.step > start->step && chunk.step <= look.step && chunk.admits_loss() &&
+             (run.machine.is_shared() ||
+              std::ranges::any_of(run.between(start->step, chunk.step), upsets_the_model));
     };
     if (start != nullptr && std::ranges::any_of(run.works, is_inside) &&
         std::ranges::none_of(area.chunks, excuses))
@@ -154,7 +158,7 @@ constexpr Rule kRules[] = {
      .statement = "A trace event that was enabled before it had a buffer traces once it has one, "
                   "after DISABLE and ENABLE.",
      .exceptions = "Without that pair it may or may not start. A pinned event enters the error "
-                   "state instead.",
+                   "state instead. A buffer fault that is reported ends the trace.",
      .source = "merge_sched_in, perf_aux_output_begin",
      .check = check_enabled_before_buffer,
      .needs = kTrace},

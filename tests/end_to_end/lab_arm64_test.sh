@@ -19,6 +19,8 @@ printf '%s\n' 'pmucheck-program 1' 'open a cs_etm/contextid2/' 'map a pages=1' '
   'ioctl a disable' 'ioctl a enable' 'work' 'ioctl a disable' >sound/no-el2.pmu
 printf '%s\n' 'pmucheck-program 1' 'open a dummy mmap_data' 'map a pages=1' 'open b dummy' \
   'map b pages=1 fail-nth=7' >sound/no-name.pmu
+printf '%s\n' 'pmucheck-program 1' 'open a arm_spe//u' 'map a pages=1' 'map-aux a pages=2' 'ioctl a disable' \
+  'ioctl a enable' 'work loops=64 effect=fault model' 'work loops=8192' 'ioctl a disable' >sound/faulted.pmu
 exits 0 replay --lab arm64 --variant ete sound --repeat 3
 
 exits 64 lab exec --lab arm64 -- /pmucheck-agent workload 9 1
