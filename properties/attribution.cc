@@ -101,6 +101,17 @@ std::string if_opened_on_a_busy_task(const Run& run, const Violation&, int event
   return std::ranges::any_of(run.final_state().actors, is_its_task) ? "-on-busy-task" : "";
 }
 
+std::string if_opened_after_a_cgroup_event(const Run& run, const Violation&, int index) {
+  if (index == kNone) return "";
+  const EventState& event = run.event(index);
+  const auto shares_its_cpu = [&](const EventState& other) {
+    return other.in_cgroup && other.cpu == event.cpu && other.opened_at < event.opened_at;
+  };
+  const bool applies = event.task == kEveryTask && event.attr.disabled &&
+                       std::ranges::any_of(run.final_state().events, shares_its_cpu);
+  return applies ? "-after-cgroup-event" : "";
+}
+
 bool is_about_a_buffer(const Violation& violation) {
   using enum Rule::Needs;
   const Rule& rule = *find_rule(violation.rule);
@@ -147,6 +158,7 @@ constexpr Circumstance kCircumstances[] = {
        return std::string();
      }},
     {is_about_totals, if_inherit_stat_is_shared},
+    {is_about_totals, if_opened_after_a_cgroup_event},
     {[](const Violation& violation) { return violation.rule.ends_with(".times"); },
      if_opened_on_a_busy_task},
     {is_about_records,
