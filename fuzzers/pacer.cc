@@ -1,6 +1,7 @@
 #include "fuzzers/pacer.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/text.h"
 #include "program/syntax.h"
@@ -43,17 +44,46 @@ double Pacer::expected_time(const Traits& traits) {
   return seconds;
 }
 
-bool Pacer::admits(const Program& program) {
+// The slowest, if it alone takes much longer than a quick program.
+Pacer::Estimate* Pacer::slow_trait_in(const Traits& traits) const {
+  const auto cost = [](const auto& trait) { return trait.first->seconds * trait.second; };
+  const auto& slowest = *std::ranges::max_element(traits, {}, cost);
+  return cost(slowest) > 2 * quick_seconds_ ? slowest.first : nullptr;
+}
+
+bool Pacer::wins_draw(double seconds) {
   constexpr uint64_t kFaces = 1 << 16;
-  const double seconds = expected_time(traits_of(program));
-  return static_cast<double>(dice_.below(kFaces)) * seconds * seconds <=
-         kFaces * quick_seconds_ * quick_seconds_;
+  constexpr double kSteepness = 4;
+  return static_cast<double>(dice_.below(kFaces)) * std::pow(seconds, kSteepness) <=
+         kFaces * std::pow(quick_seconds_, kSteepness);
+}
+
+bool Pacer::finds_quick(const Program& program) {
+  return wins_draw(expected_time(traits_of(program)));
+}
+
+bool Pacer::admits(const Program& program) {
+  constexpr double kShare = 0.01;
+  const Traits traits = traits_of(program);
+  const double seconds = expected_time(traits);
+  if (wins_draw(seconds)) return true;
+  Estimate* slow = slow_trait_in(traits);
+  if (slow == nullptr || slow->spent + seconds > kShare * total_seconds_) return false;
+  slow->spent += seconds;
+  return true;
+}
+
+void Pacer::encourage(const Program& program) {
+  const Traits traits = traits_of(program);
+  if (Estimate* slow = slow_trait_in(traits))
+    slow->spent = std::max(slow->spent - expected_time(traits), 0.0);
 }
 
 // A Kalman filter without covariances: a surprise is put down to the traits least known.
 void Pacer::learn(const Program& program, double seconds) {
   // So that estimates follow a changing load.
   constexpr double kDrift = 2e-5;
+  total_seconds_ += seconds;
   const Traits traits = traits_of(program);
   const double expected = expected_time(traits);
   // Spread over all traits, one freak would bar the common ones of its program for good.

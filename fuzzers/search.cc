@@ -47,7 +47,8 @@ Trial Search::learn_from(Program program, Examined examined) {
   trial.is_novel = reached_.add(trial.features);
   if (!trial.is_novel) return trial;
   engine_.adopt({to_text(trial.program), trial.features});
-  if (has_kcov_ && pacer_.admits(trial.program)) uncompared_.push_back(trial.program);
+  pacer_.encourage(trial.program);
+  if (has_kcov_ && pacer_.finds_quick(trial.program)) uncompared_.push_back(trial.program);
   if (uncompared_.size() > kMostUncompared) uncompared_.pop_front();
   return trial;
 }

@@ -76,8 +76,35 @@ TEST(Pacer, BlamesOneVerySlowRunOnWhatWasNewInIt) {
     for (int offer = 0; offer < 100; ++offer) count += pacer.admits(program) ? 1 : 0;
     return count;
   };
-  EXPECT_GT(admissions(common), 50);
+  EXPECT_GT(admissions(common), 25);  // So its estimate has grown by less than half.
   EXPECT_EQ(admissions(freak), 0);
+}
+
+// How often a program 100 times as slow as the rest runs, beside 15,000 of those.
+int slow_runs(bool is_fruitful) {
+  const Program quick = program_of("open a dummy\nread a\n");
+  const Program slow = program_of("open a dummy\nread a\nwork\n");
+  Pacer pacer(kSearchSeed);
+  for (int run = 0; run < 20; ++run) pacer.learn(quick, 0.001);
+  pacer.learn(slow, 0.1);
+  int runs = 0;
+  for (int turn = 0; turn < 15'000; ++turn) {
+    pacer.learn(quick, 0.001);
+    if (!pacer.admits(slow)) continue;
+    ++runs;
+    pacer.learn(slow, 0.1);
+    if (is_fruitful) pacer.encourage(slow);
+  }
+  return runs;
+}
+
+TEST(Pacer, GivesWhatIsSlowASmallShareOfTheTime) {
+  EXPECT_GE(slow_runs(false), 1);
+  EXPECT_LE(slow_runs(false), 3);
+}
+
+TEST(Pacer, GivesMoreToWhatKeepsReachingSomethingNew) {
+  EXPECT_GT(slow_runs(true), 10);
 }
 
 TEST(Features, TellATruncatedBufferFromAHealthyOneWithoutKcov) {
