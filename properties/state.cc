@@ -130,6 +130,7 @@ void modify(State& state, const Step& step, int index) {
   const bool toggles_data = (changes & kChangeSignalData) != 0;
   if (std::exchange(state.events[index].signal_data_is_toggled, toggles_data) != toggles_data)
     attr.sig_data ^= 1;
+  attr = as_read_by_kernel(attr, state.events[index].attr_size);
   attr.disabled = (changes & kChangeDisabled) != 0;
   turn_one(state, index, false);
   turn_one(state, index, !attr.disabled);
@@ -357,6 +358,7 @@ EventState State::describe(const Step& open) const {
           .pmu = pmu,
           .driver = pmu != nullptr ? find_driver(pmu->kind) : nullptr,
           .attr = as_read_by_kernel(resolved ? resolved->attr : open.attr, open.attr_size),
+          .attr_size = open.attr_size,
           .task = open.target == kCgroup ? std::string(kEveryTask)
                   : open.target.empty()  ? open.by
                                          : open.target,

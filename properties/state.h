@@ -28,8 +28,9 @@ struct EventState {
   const Pmu* pmu = nullptr;
   const Driver* driver = nullptr;  // Only a trace PMU has one.
   Attr attr;                       // As far as the kernel reads it.
-  std::string task;                // An actor, kEveryTask, or empty for the agent's own thread.
-  bool in_cgroup = false;          // With kEveryTask: only the tasks of the cgroup.
+  Number attr_size;
+  std::string task;        // An actor, kEveryTask, or empty for the agent's own thread.
+  bool in_cgroup = false;  // With kEveryTask: only the tasks of the cgroup.
   Number cpu;
   std::string opener;
   Privilege privilege;  // The opener's.

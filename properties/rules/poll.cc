@@ -208,7 +208,8 @@ void check_sigtrap(const Run& run, Verdict& verdict) {
   for (const Moment& moment : run.moments) {
     for (const Signal& signal : moment.result->signals) {
       if (signal.number != SIGTRAP) continue;
-      if (moment.result->fault_injected && signal.code == SI_USER) continue;
+      // The call that asks whether the fault was spent may itself raise the signal that spends it.
+      if (moment.step->fail_nth && signal.code == SI_USER) continue;
       const auto sent_it = [&](const EventState& event) {
         // A change that is refused may still set the data.
         const bool may_be_toggled =

@@ -286,6 +286,28 @@ TEST(Judge, OnlyAFlagExcusesASnapshotThatAFaultOverwrote) {
   EXPECT_THAT(signatures_in(recording), testing::Contains(testing::StartsWith("trace.decodes")));
 }
 
+TEST(Judge, AChangePastAShortAttrIsNone) {
+  Doctored recording("signals");
+  recording.step("open a").attr.sig_data = 0;
+  for (StepResult& step : recording.transcript.steps) {
+    for (Signal& signal : step.signals) signal.data = 0;
+  }
+  Step& enable = recording.step("ioctl a enable");
+  enable.op = Op::kModify;
+  enable.how = kChangeSignalData;
+  EXPECT_THAT(signatures_in(recording), testing::ElementsAre("signal.trap:data:kernel"));
+  recording.step("open a").attr_size = PERF_ATTR_SIZE_VER5;
+  EXPECT_THAT(signatures_in(recording), testing::IsEmpty());
+}
+
+TEST(Judge, OnlyAFaultExcusesASignalWithoutItsInfo) {
+  Doctored recording("signals");
+  recording.result("work", 2).signals.front().code = SI_USER;
+  EXPECT_THAT(signatures_in(recording), testing::ElementsAre("signal.trap:code:kernel"));
+  recording.step("work", 2).fail_nth = 1;
+  EXPECT_THAT(signatures_in(recording), testing::IsEmpty());
+}
+
 TEST(Judge, ASpoiltEventGivesOneFinding) {
   Doctored recording("pt-full");
   recording.ring("sleep").aux_head -= 1;
