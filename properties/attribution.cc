@@ -157,6 +157,14 @@ constexpr Circumstance kCircumstances[] = {
        }
        return std::string();
      }},
+    {[](const Violation& violation) {
+       return violation.rule == "model.register-use" && violation.pmu == "cs_etm";
+     },
+     [](const Run& run, const Violation&, int) {
+       return if_any_step(run, "-with-aux-pause", [](const Moment& moment) {
+         return moment.did(Op::kOpen) && moment.step->attr.aux_pause;
+       });
+     }},
     {is_about_totals, if_inherit_stat_is_shared},
     {is_about_totals, if_opened_after_a_cgroup_event},
     {[](const Violation& violation) { return violation.rule.ends_with(".times"); },

@@ -28,8 +28,15 @@ void expect_idle_after(const Run& run, const AreaHistory& area, const Moment& en
     return op != Op::kWork && op != Op::kRead && op != Op::kPoll && op != Op::kWait &&
            op != Op::kDisable;
   };
+  // A kernel may switch it off at once, so only a reading from before the enable shows it ran.
+  const auto stays_off_from = [&](int step) {
+    return std::ranges::all_of(run.between(step, enable.index - 1), [&](const Moment& moment) {
+      return moment.after->enabled(area.owner) == Tri::kNo;
+    });
+  };
   run.for_each_pair_of_readings([&](int index, const Reading& before, const Reading& now) {
-    if (before.step < enable.index || !now.counts.time_running ||
+    if (now.step < enable.index || !now.counts.time_running ||
+        (before.step < enable.index && !stays_off_from(before.step)) ||
         std::ranges::any_of(run.between(enable.index + 1, now.step), may_make_room))
       return;
     const bool is_held = index == area.owner

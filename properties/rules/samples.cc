@@ -48,8 +48,10 @@ class SampleCheck {
     if (sample_.callchain) callchain();
     if (sample_.user_registers)
       registers(*sample_.user_registers, attr_.sample_regs_user, is_user());
+    // Newer kernels withhold the registers of a sample that skidded into an excluded kernel.
+    const bool has_skidded = event_.is_core() && attr_.exclude_kernel && !is_user();
     if (sample_.interrupt_registers)
-      registers(*sample_.interrupt_registers, attr_.sample_regs_intr, true);
+      registers(*sample_.interrupt_registers, attr_.sample_regs_intr, !has_skidded);
     if (sample_.stack_size) stack();
     if (sample_.raw) raw();
     if (sample_.cgroup)
