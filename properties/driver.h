@@ -53,6 +53,8 @@ class Driver {
   virtual void vet_filter(const EventState& /*event*/, const Filter& /*filter*/,
                           Prediction& /*prediction*/) const {}
 
+  // Whether the event cannot start without an AUX area.
+  virtual bool needs_buffer(const EventState& /*event*/) const { return true; }
   // Whether the driver may move the head over padding, without a record. `flags` are a record's.
   virtual bool leaves_gaps(uint64_t /*flags*/) const { return true; }
   // Whether the trace passes through a sink that other events may share.

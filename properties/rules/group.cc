@@ -69,6 +69,7 @@ void check_gating(const Run& run, Verdict& verdict) {
         return moment.after->area_of(leader) != kNone;
       };
       if (leader == index || state.events[leader].driver == nullptr ||
+          !state.events[leader].driver->needs_buffer(state.events[leader]) ||
           std::ranges::any_of(run.between(state.events[leader].opened_at, reading.step),
                               has_had_buffer)) {
         continue;
@@ -215,7 +216,8 @@ constexpr Rule kRules[] = {
     {.id = "group.aux-gates-siblings",
      .statement = "A trace event that cannot start, for want of a buffer or of room in it, does "
                   "not run, and nor do its siblings.",
-     .exceptions = "Once the leader is released, they are on their own.",
+     .exceptions =
+         "Once the leader is released, they are on their own. SPE's discard mode needs no buffer.",
      .source = "group_sched_in, each driver's add",
      .check = check_gating,
      .needs = Rule::Needs::kTracePmu},

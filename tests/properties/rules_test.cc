@@ -311,6 +311,14 @@ TEST(Judge, OnlyAFaultExcusesASignalWithoutItsInfo) {
   EXPECT_THAT(signatures_in(recording), testing::IsEmpty());
 }
 
+TEST(Judge, OnlyDiscardModeRunsWithoutABuffer) {
+  Doctored recording("spe-discard");
+  EXPECT_THAT(signatures_in(recording), testing::IsEmpty());
+  recording.step("open a").event.terms.clear();
+  EXPECT_THAT(signatures_in(recording),
+              testing::ElementsAre("group.aux-gates-siblings:sibling-ran:arm_spe"));
+}
+
 TEST(Judge, ASpoiltEventGivesOneFinding) {
   Doctored recording("pt-full");
   recording.ring("sleep").aux_head -= 1;

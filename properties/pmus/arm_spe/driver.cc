@@ -157,9 +157,11 @@ class ArmSpe : public Driver {
     prediction.refuse(map.pages == 1, "spe.buffer", "one-page", ENOMEM);
   }
 
+  bool needs_buffer(const EventState& event) const override { return event.term("discard") == 0; }
+
   Tri shows_loop(const EventState& event, const Machine& /*machine*/, unsigned cpu) const override {
     if (!event.pmu->serves(cpu)) return Tri::kNo;
-    return filters(event) || event.term("discard") != 0 ? Tri::kMaybe : Tri::kYes;
+    return filters(event) || !needs_buffer(event) ? Tri::kMaybe : Tri::kYes;
   }
 
   // With this many samples due, chance cannot explain that there are none.

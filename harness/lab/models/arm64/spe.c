@@ -62,6 +62,7 @@
 
 #define PMBLIMITR_E	BIT(0)
 #define PMBLIMITR_FM	GENMASK(2, 1)
+#define FM_DISCARD	2
 #define PMBLIMITR_LIMIT GENMASK_ULL(63, 12)
 
 #define PMBSR_COLL BIT(16)
@@ -200,9 +201,18 @@ static bool samples_level(const struct spe *spe, unsigned int level)
 	return spe->pmscr & (level == EL_USER ? PMSCR_E0SPE : PMSCR_E1SPE);
 }
 
+/* In discard mode the buffer is enabled, but its pointer and limit mean nothing. */
+static bool uses_memory(const struct spe *spe)
+{
+	const bool discards = spe_model_version() >= PMSVER_V1P2 &&
+			      FIELD_GET(PMBLIMITR_FM, spe->pmblimitr) == FM_DISCARD;
+
+	return spe->pmblimitr & PMBLIMITR_E && !discards;
+}
+
 static bool collecting(const struct spe *spe)
 {
-	return spe->pmblimitr & PMBLIMITR_E && !(spe->pmbsr & PMBSR_S);
+	return uses_memory(spe) && !(spe->pmbsr & PMBSR_S);
 }
 
 static bool profiling(const struct spe *spe)
@@ -511,7 +521,7 @@ static void spe_run(const struct pmucheck_run *run)
 	u32 stored = 0;
 
 	guard(irq)();
-	if (!(spe->pmblimitr & PMBLIMITR_E))
+	if (!uses_memory(spe))
 		return;
 	if (pmucheck_free_running())
 		effects = (one_in(6) ? PMUCHECK_EFFECT_LATE : 0) |
