@@ -46,33 +46,6 @@ void check_descriptors(const Run& run, Verdict& verdict) {
               verdict);
 }
 
-void check_charge(const Run& run, Verdict& verdict) {
-  const auto allowance = static_cast<int64_t>(run.machine.allowance_pages);
-  const std::optional<uint64_t>& initial_charge = run.transcript.before.user_charge;
-  for_each_pinning(run, [&](const Moment& moment, const Operand& before, const Operand& now) {
-    const auto held = static_cast<int64_t>(moment.before->charged_pages());
-    const int64_t pages = static_cast<int64_t>(moment.after->charged_pages()) - held;
-    if (pages <= 0) return;
-    const EventState& event = run.event(moment.event);
-    const Operand rise = seen("the rise of VmPin in pages", now.value - before.value, moment.index);
-    verdict.expect(event, "too-much", rise, Relation::kAtMost, constant(pages, "the buffer"));
-    verdict.expect(event, "too-little", rise, Relation::kAtLeast,
-                   constant(std::max<int64_t>(0, pages - allowance), "what exceeds the allowance"));
-    // Another user's mappings have an allowance of their own.
-    if (!initial_charge || run.machine.is_shared() ||
-        std::ranges::any_of(moment.after->actors,
-                            [](const Step& actor) { return actor.uid.has_value(); }))
-      return;
-    const int64_t charge =
-        static_cast<int64_t>(*initial_charge + *run.transcript.before.pinned_pages) + held -
-        before.value;
-    verdict.expect_equal(
-        event, "wrong-split", rise,
-        constant(std::max<int64_t>(0, std::min(charge, allowance) + pages - allowance),
-                 "what exceeds the rest of the allowance"));
-  });
-}
-
 // A second mapping takes other code.
 bool maps_a_buffer_again(const Run& run) {
   const auto maps_again = [](const Moment& moment) {
@@ -94,6 +67,33 @@ bool maps_a_buffer_again(const Run& run) {
       return true;
   }
   return false;
+}
+
+void check_charge(const Run& run, Verdict& verdict) {
+  const auto allowance = static_cast<int64_t>(run.machine.allowance_pages);
+  const std::optional<uint64_t>& initial_charge = run.transcript.before.user_charge;
+  for_each_pinning(run, [&](const Moment& moment, const Operand& before, const Operand& now) {
+    const auto held = static_cast<int64_t>(moment.before->charged_pages());
+    const int64_t pages = static_cast<int64_t>(moment.after->charged_pages()) - held;
+    if (pages <= 0) return;
+    const EventState& event = run.event(moment.event);
+    const Operand rise = seen("the rise of VmPin in pages", now.value - before.value, moment.index);
+    verdict.expect(event, "too-much", rise, Relation::kAtMost, constant(pages, "the buffer"));
+    verdict.expect(event, "too-little", rise, Relation::kAtLeast,
+                   constant(std::max<int64_t>(0, pages - allowance), "what exceeds the allowance"));
+    // Another user's mappings have an allowance of their own.
+    if (!initial_charge || run.machine.is_shared() ||
+        std::ranges::any_of(moment.after->actors,
+                            [](const Step& actor) { return actor.uid.has_value(); }))
+      return;
+    const int64_t charge =
+        static_cast<int64_t>(*initial_charge + *run.transcript.before.pinned_pages) + held -
+        before.value;
+    verdict.expect_equal(
+        event, maps_a_buffer_again(run) ? "wrong-split-after-second-mapping" : "wrong-split", rise,
+        constant(std::max<int64_t>(0, std::min(charge, allowance) + pages - allowance),
+                 "what exceeds the rest of the allowance"));
+  });
 }
 
 void check_refund(const Run& run, Verdict& verdict) {

@@ -90,6 +90,7 @@ const Trip kTrips[] = {
     {"poll.in:after-truncation", "pt-stall", [](D& d) { d.result("poll").value = POLLIN; }},
     {"leak.descriptors:descriptors", "pt-full", [](D& d) { ++*d.transcript.after.descriptors; }},
     {"leak.descriptors:mappings", "pt-full", [](D& d) { ++*d.transcript.after.perf_mappings; }},
+    {"leak.mlock-charge:wrong-split-after-second-mapping", "pt-full", [](D& d) { ++*d.result("map-aux").holdings.pinned_pages; d.step("unmap-aux") = d.step("map-aux"); }},
     {"leak.mlock-charge:wrong-split", "pt-full", [](D& d) { ++*d.result("map-aux").holdings.pinned_pages; }},
     {"leak.mlock-refund:pinned", "pt-full", [](D& d) { ++*d.transcript.after.pinned_pages; }},
     {"leak.mlock-refund:user-charge", "pt-full", [](D& d) { ++*d.transcript.after.user_charge; }},
