@@ -72,6 +72,8 @@ bool maps_a_buffer_again(const Run& run) {
 void check_charge(const Run& run, Verdict& verdict) {
   const auto allowance = static_cast<int64_t>(run.machine.allowance_pages);
   const std::optional<uint64_t>& initial_charge = run.transcript.before.user_charge;
+  const char* split_clause =
+      maps_a_buffer_again(run) ? "wrong-split-after-second-mapping" : "wrong-split";
   for_each_pinning(run, [&](const Moment& moment, const Operand& before, const Operand& now) {
     const auto held = static_cast<int64_t>(moment.before->charged_pages());
     const int64_t pages = static_cast<int64_t>(moment.after->charged_pages()) - held;
@@ -90,7 +92,7 @@ void check_charge(const Run& run, Verdict& verdict) {
         static_cast<int64_t>(*initial_charge + *run.transcript.before.pinned_pages) + held -
         before.value;
     verdict.expect_equal(
-        event, maps_a_buffer_again(run) ? "wrong-split-after-second-mapping" : "wrong-split", rise,
+        event, split_clause, rise,
         constant(std::max<int64_t>(0, std::min(charge, allowance) + pages - allowance),
                  "what exceeds the rest of the allowance"));
   });
