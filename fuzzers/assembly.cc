@@ -50,6 +50,7 @@ bool can_run(const Step& step, const Machine& machine) {
 
 void Graft::add(Step step) {
   if (draft_.program.steps.size() >= kMostFuzzedSteps || !can_run(step, draft_.machine())) return;
+  step.leave_alone();
   const std::string theirs = step.subject();
   for (const StepField& field : step.fields()) {
     if (!field.is_reference()) continue;

@@ -5,6 +5,8 @@
 namespace pmucheck::fuzz {
 namespace {
 
+constexpr std::string_view kInterleavingOptions[] = {"race", "inject", "nth"};
+
 uint64_t ceiling_of(const StepField& option, const Machine& machine) {
   // An option that is not named here may be a count of something slow.
   constexpr uint64_t kModest = 16;
@@ -27,7 +29,10 @@ uint64_t ceiling_of(const StepField& option, const Machine& machine) {
 
 void add_options(const Step& step, const Machine& machine, std::vector<Knob>& knobs) {
   for (const StepField& option : step.fields()) {
-    if (!option.is_number() && option.type != StepField::Type::kFlag) continue;
+    // The search for races knows which points there are.
+    if ((!option.is_number() && option.type != StepField::Type::kFlag) ||
+        std::ranges::count(kInterleavingOptions, option.name) != 0)
+      continue;
     knobs.push_back(
         {option.name, option.number(step).value_or(0),
          option.is_number() ? ceiling_of(option, machine) : 1, option.values.bits,

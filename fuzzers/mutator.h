@@ -1,21 +1,10 @@
 #pragma once
 
-#include <random>
-
 #include "fuzzers/focus.h"
 #include "fuzzers/knobs.h"
 #include "properties/operations/mover.h"
 
 namespace pmucheck::fuzz {
-
-class SeededDice : public Dice {
- public:
-  explicit SeededDice(uint64_t seed) : source_(seed) {}
-  uint64_t below(uint64_t bound) override { return source_() % bound; }
-
- private:
-  std::mt19937_64 source_;
-};
 
 // Changes programs through the generators' own moves and abstract state, so that what it makes is
 // valid, fits the machine, and mostly gets past the kernel's first checks.

@@ -18,6 +18,9 @@ namespace pmucheck::fuzz {
 namespace {
 
 constexpr size_t kMostProgramsBefore = 200;
+// Races come in stretches, since a lab takes a while to make its points.
+constexpr uint64_t kTurnsBetweenRaces = 3000;
+constexpr uint64_t kRacesInAStretch = 600;
 constexpr Seconds kUpdateInterval(0.25);
 constexpr Seconds kGcovInterval(4);
 constexpr Seconds kLineCountInterval(20);
@@ -96,7 +99,10 @@ class Worker {
     TRY(finish_shrinking());
     if (settings_.is_guided) TRY(take_up_corpus());
     if (plan_.runs_seeds) TRY(run_seeds());
-    while (has_time()) TRY(run([this] { return search_->advance(); }));
+    for (uint64_t turn = 1; has_time(); ++turn) {
+      TRY(run([this] { return search_->advance(); }));
+      if (turn % kTurnsBetweenRaces == 0 && machine().tier == Tier::kDisruptive) TRY(race());
+    }
     while (examiner_.has_uncollected()) TRY(run([this] { return search_->collect(); }));
     if (meter_) TRY(meter_->fetch());
     count_lines();
@@ -173,6 +179,34 @@ class Worker {
     for (const Program& program : programs) {
       if (has_time() && Clock::now() < limit && suits(program)) TRY(attempt(program));
     }
+    return {};
+  }
+
+  // Of the programs that have just run, which the guidance has chosen.
+  Status race() {
+    if (!races_) {
+      races_.emplace(examiner_,
+                     RaceSearch::Settings{
+                         .subjects = subjects_,
+                         .seed = plan_.seed,
+                         .avoided = known_.defects(),
+                         .announce = [this](const Program& program) { in_flight_.note(program); }},
+                     [this](const Program& program, const Examined& examined) -> Result<bool> {
+                       Execution execution{program, examined};
+                       count(execution);
+                       TRY(follow_up(execution));
+                       if (update_timer_.is_due()) send_update();
+                       return examined.judgement.violations.empty() && has_time();
+                     });
+    }
+    const std::deque<Program> bases = recent_;
+    const uint64_t end = races_->runs() + kRacesInAStretch;
+    for (const Program& base : bases) {
+      if (races_->runs() >= end || !has_time()) break;
+      TRY(audit(false));
+      TRY(races_->explore(base));
+    }
+    may_have_new_lines_ = true;
     return {};
   }
 
@@ -293,6 +327,7 @@ class Worker {
   std::string build_;
   std::vector<const Pmu*> subjects_;
   std::optional<Search> search_;
+  std::optional<RaceSearch> races_;
   std::optional<LineMeter> meter_;
   // What needs only counting: a finding's identity, and whether it is known.
   std::set<std::pair<std::string, bool>> settled_;

@@ -5,6 +5,7 @@
 #include "properties/consequences.h"
 #include "properties/known/former_signatures.h"
 #include "properties/known/triage.h"
+#include "properties/reconcile.h"
 #include "properties/tracer.h"
 
 namespace pmucheck {
@@ -88,6 +89,22 @@ void note_opens_and_faults(const Timeline& timeline, Judgement& judgement) {
   }
 }
 
+Judgement judge_in_order(const Machine& machine, const Program& program,
+                         const Transcript& transcript) {
+  Judgement judgement;
+  Run run(machine, program, transcript);
+  const Timeline timeline(run);
+  for (const Rule* rule : all_rules()) apply(*rule, timeline, judgement);
+  for (Violation& violation : judgement.violations) complete_signature(timeline, violation);
+  judgement.triggered = name_suspects(timeline, judgement.violations);
+  relate_consequences(judgement.violations);
+  merge_repeats(judgement.violations);
+  judgement.aux_head_moved = std::ranges::any_of(run.areas, &AreaHistory::head_moved);
+  note_opens_and_faults(timeline, judgement);
+  judgement.listings = std::move(run.listings);
+  return judgement;
+}
+
 }  // namespace
 
 const Violation* Judgement::find(std::string_view signature) const {
@@ -108,19 +125,16 @@ bool Judgement::has_applied(std::string_view rule) const {
 }
 
 Judgement judge(const Machine& machine, const Program& program, const Transcript& transcript) {
-  Judgement judgement;
-  if (transcript.ending == Ending::kRefused) return judgement;
-  Run run(machine, program, transcript);
-  const Timeline timeline(run);
-  for (const Rule* rule : all_rules()) apply(*rule, timeline, judgement);
-  for (Violation& violation : judgement.violations) complete_signature(timeline, violation);
-  judgement.triggered = name_suspects(timeline, judgement.violations);
-  relate_consequences(judgement.violations);
-  merge_repeats(judgement.violations);
-  judgement.aux_head_moved = std::ranges::any_of(run.areas, &AreaHistory::head_moved);
-  note_opens_and_faults(timeline, judgement);
-  judgement.listings = std::move(run.listings);
-  return judgement;
+  if (transcript.ending == Ending::kRefused) return {};
+  const std::vector<Ordering> orderings = orderings_of(program, transcript);
+  if (orderings.empty()) return judge_in_order(machine, program, transcript);
+  std::vector<Judgement> judgements;
+  for (const Ordering& ordering : orderings) {
+    Judgement judgement = judge_in_order(machine, ordering.program, ordering.transcript);
+    if (judgement.violations.empty()) return judgement;
+    judgements.push_back(std::move(judgement));
+  }
+  return reconcile(program, orderings, std::move(judgements));
 }
 
 }  // namespace pmucheck

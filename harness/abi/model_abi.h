@@ -86,8 +86,11 @@ struct pmucheck_run {
 #define PMUCHECK_IOC_ARCS _IO('P', 0x73)
 #define PMUCHECK_MOST_ARCS 8192
 #define PMUCHECK_REPORTS_PER_ARC 4
-/* 0 takes the calls to KCOV out of the kernel's code, and 1 puts them back. */
+/* Says what becomes of the calls to KCOV in the kernel's code. */
 #define PMUCHECK_IOC_KCOV_CALLS _IO('P', 0x74)
+#define PMUCHECK_CALLS_OUT 0
+#define PMUCHECK_CALLS_TO_KCOV 1
+#define PMUCHECK_CALLS_TO_POINTS 2
 
 /* The gcov counters of one function, as System.map places them. */
 struct pmucheck_counters {
@@ -107,6 +110,76 @@ struct pmucheck_counters {
 
 /* No event is left. The models report what is still programmed as forbidden. */
 #define PMUCHECK_IOC_AT_REST _IO('P', 0x79)
+
+/*
+ * A point is a basic block of the perf core or of a driver, or one of their register accesses or
+ * lock operations. The calls below act at one, in whichever task or interrupt comes to it.
+ */
+#define PMUCHECK_POINT_BLOCK 0
+#define PMUCHECK_POINT_ACCESS 1 /* there is one on each side of it */
+#define PMUCHECK_POINT_LOCK 2   /* just before it is taken */
+#define PMUCHECK_POINT_UNLOCK 3 /* just after it is released */
+
+#define PMUCHECK_AT_IRQS_OFF 1U
+#define PMUCHECK_AT_INTERRUPT 2U
+#define PMUCHECK_AT_SLEEPABLE 4U
+#define PMUCHECK_AT_COUNTING 8U /* a device on this CPU could overflow here */
+
+struct pmucheck_point {
+  __u64 address;
+  __u32 function; /* see pmucheck_function_key() */
+  __u8 kind;
+  __u8 cpu;
+  __u8 flags;
+  __u8 depth; /* of the sections that forbid preemption */
+};
+
+/* Of a function's name, less the suffix that a compiler may give it. Never 0. */
+static inline __u32 pmucheck_function_key(const char* name) {
+  __u32 key = 2166136261U;
+
+  for (; *name != '\0' && *name != '.'; name++) key = (key ^ (__u8)*name) * 16777619U;
+  return key | 1U;
+}
+
+#define PMUCHECK_DO_OVERFLOW 1U
+#define PMUCHECK_DO_TIMER 2U
+#define PMUCHECK_DO_SIGNAL 4U
+#define PMUCHECK_DO_PREEMPT 8U
+#define PMUCHECK_DO_PARK 16U /* until the other thread's call has ended, or cannot go on */
+#define PMUCHECK_DO_LIST 32U /* note every point, and act at none */
+
+struct pmucheck_aim {
+  __u32 action;
+  __u32 function; /* 0 for any */
+  __u32 nth;      /* of its points, from 1 */
+};
+
+struct pmucheck_hit {
+  __u64 address;       /* 0 if the point never came */
+  __u64 other_address; /* the last that the other thread came to meanwhile, or 0 */
+  __u64 kernel_loops;  /* that the core PMU was shown, to make it overflow */
+  __u32 took_effect;   /* after PMUCHECK_DO_PARK: the other call ended meanwhile */
+  __u32 was_masked;    /* the overflow's interrupt had to wait */
+};
+
+struct pmucheck_name {
+  __u64 address;
+  char function[120];
+};
+
+#define PMUCHECK_IOC_AIM _IOW('P', 0x7a, struct pmucheck_aim)
+/* Around the call that has the point. */
+#define PMUCHECK_IOC_BEGIN _IO('P', 0x7b)
+#define PMUCHECK_IOC_END _IO('P', 0x7c)
+/* Around the other thread's. The first returns at the point, or else once that call has ended. */
+#define PMUCHECK_IOC_AWAIT _IO('P', 0x7d)
+#define PMUCHECK_IOC_DONE _IO('P', 0x7e)
+#define PMUCHECK_IOC_HIT _IOR('P', 0x7f, struct pmucheck_hit)
+/* Fills an array with the points that were noted, and returns how many. */
+#define PMUCHECK_IOC_POINTS _IO('P', 0x80)
+#define PMUCHECK_MOST_POINTS 4096
+#define PMUCHECK_IOC_NAME _IOWR('P', 0x81, struct pmucheck_name)
 
 /* The payload went straight into an AUX buffer (PT, BTS, SPE, TRBE). */
 #define PMUCHECK_FACT_WROTE 1

@@ -83,11 +83,12 @@ int Actors::exec(const std::string& name) {
 int Actors::end(const std::string& name) {
   dismiss(name);
   const pid_t tid = std::exchange(mailbox_of(name).tid, 0);
-  if (mailbox_of(name).is_process) {
-    std::erase(children_, tid);
-    return waitpid(tid, nullptr, 0) < 0 ? -1 : 0;
-  }
-  threads_.extract(name).mapped().join();
+  std::unique_lock held(own_mutex_);
+  std::erase(children_, tid);
+  const auto thread = threads_.extract(name);
+  held.unlock();
+  if (mailbox_of(name).is_process) return waitpid(tid, nullptr, 0) < 0 ? -1 : 0;
+  thread.mapped().join();
   // A join returns before the kernel has taken the thread's events apart.
   while (tgkill(getpid(), tid, 0) == 0) sched_yield();
   return 0;
@@ -119,16 +120,20 @@ pid_t Actors::spawn(const op::Spawn& spawn) {
     if (child == 0) {
       // The parent's threads are not ours to join, nor its children to wait for.
       new (&threads_) decltype(threads_)();
-      children_.clear();
+      new (&children_) decltype(children_)();
+      new (&own_mutex_) std::mutex();
       hooks_.after_fork();
       live(spawn, mailbox);
       reap();
       _exit(0);
     }
+    const std::scoped_lock held(own_mutex_);
     children_.push_back(child);
   } else {
     try {
-      threads_.try_emplace(spawn.name, [this, &spawn, &mailbox] { live(spawn, mailbox); });
+      std::thread thread([this, &spawn, &mailbox] { live(spawn, mailbox); });
+      const std::scoped_lock held(own_mutex_);
+      threads_.emplace(spawn.name, std::move(thread));
     } catch (const std::system_error& error) {
       errno = error.code().value();
       return -1;

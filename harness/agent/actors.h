@@ -6,6 +6,7 @@
 #include <atomic>
 #include <functional>
 #include <map>
+#include <mutex>
 #include <thread>
 
 #include "base/mapping.h"
@@ -78,7 +79,8 @@ class Actors {
   Hooks hooks_;
   std::vector<std::string> names_;
   Mapping mailboxes_;
-  // Those that this process started.
+  // Those that this process started. Two steps that race may each start or end one.
+  std::mutex own_mutex_;
   std::map<std::string, std::thread> threads_;
   std::vector<pid_t> children_;
 };

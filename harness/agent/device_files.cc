@@ -30,6 +30,19 @@ Fd open_sink(std::string_view sink) {
   return Fd(open(fmt::format("/dev/{}", sink).c_str(), O_RDONLY | O_CLOEXEC));
 }
 
+int64_t read_to_the_end(const Fd& file, size_t block_size, Bytes& content) {
+  content.clear();
+  if (!file) return -1;
+  Bytes block(block_size);
+  while (content.size() <= kLongestDump) {
+    const ssize_t size = read(file.get(), block.data(), block.size());
+    if (size < 0) return -1;
+    if (size == 0) break;
+    content.insert(content.end(), block.begin(), block.begin() + size);
+  }
+  return std::ssize(content);
+}
+
 int64_t send_message(const op::Emit& emit) {
   const Fd device(open(("/dev/" + emit.source).c_str(), O_WRONLY | O_CLOEXEC));
   alignas(stp_policy_id) char request[sizeof(stp_policy_id) + sizeof kStmPolicy] = {};
@@ -56,6 +69,7 @@ void end_all_sessions(const Machine& machine) {
 DeviceFiles::DeviceFiles(const Program& program, const Machine& machine) : machine_(machine) {
   for (const Step& step : program.steps) {
     if (const auto* store = step.as<op::Store>()) remember(store->file);
+    if (const auto* dump = step.as<op::Dump>()) open_sinks_[dump->sink];
     // What a trace unit shows depends on its past, and showing its trace id allocates one.
     if (const auto* show = step.as<op::Show>();
         show != nullptr && AttributeName(show->file).root == "coresight")
@@ -85,6 +99,7 @@ void DeviceFiles::remember(const std::string& name) {
     return machine_.has_attribute(coresight_attribute(parts.device, file), S_IWUSR);
   };
   if (parts.root == "coresight") devices_.emplace(parts.device);
+  if (is_switch(name)) times_on_[name];
   if (is_switch(name) || has("reset") || has("channels/chan_xtrigs_reset")) return;
   // No preset is chosen at first, and there is no way back to that.
   if (parts.root == "syscfg" && name.ends_with("/preset")) write_attribute(name, "1");
@@ -100,43 +115,35 @@ void DeviceFiles::reset_devices() const {
   }
 }
 
-int64_t DeviceFiles::read_to_the_end(const Fd& file, size_t block_size) {
-  content_.clear();
-  if (!file) return -1;
-  Bytes block(block_size);
-  while (content_.size() <= kLongestDump) {
-    const ssize_t size = read(file.get(), block.data(), block.size());
-    if (size < 0) return -1;
-    if (size == 0) break;
-    content_.insert(content_.end(), block.begin(), block.begin() + size);
-  }
-  return std::ssize(content_);
-}
-
-int64_t DeviceFiles::show(const op::Show& show) {
-  has_used_coresight_ |= show.file.ends_with("traceid");
+int64_t DeviceFiles::show(const op::Show& show, size_t step) {
+  if (show.file.ends_with("traceid")) has_used_coresight_ = true;
   return read_to_the_end(Fd(open(attribute_path(show.file).c_str(), O_RDONLY | O_CLOEXEC)),
-                         kDefaultDumpRead);
+                         kDefaultDumpRead, content_of(step));
 }
 
 int64_t DeviceFiles::store(const op::Store& store) {
-  has_used_coresight_ |= AttributeName(store.file).root != "pmu";
+  if (AttributeName(store.file).root != "pmu") has_used_coresight_ = true;
   const Fd file(open(attribute_path(store.file).c_str(), O_WRONLY | O_CLOEXEC));
   const std::string line = store.value + "\n";
   const ssize_t written = file ? write(file.get(), line.data(), line.size()) : -1;
   if (written >= 0 && is_switch(store.file)) {
-    int& times = times_on_[store.file];
-    times = switches_on(store.value) ? times + 1 : std::max(times - 1, 0);
+    std::atomic<int>& times = times_on_.at(store.file);
+    if (switches_on(store.value)) {
+      ++times;
+    } else if (--times < 0) {
+      ++times;
+    }
   }
   return written;
 }
 
-int64_t DeviceFiles::dump(const op::Dump& dump) {
+int64_t DeviceFiles::dump(const op::Dump& dump, size_t step) {
   has_used_coresight_ = true;
   Fd file = std::exchange(open_sinks_[dump.sink], Fd());
   if (!file) file = open_sink(dump.sink);
   if (file && dump.keep_open) file = out_of_the_way(file.release());
-  const int64_t size = read_to_the_end(file, dump.bytes.value_or(kDefaultDumpRead));
+  const int64_t size =
+      read_to_the_end(file, dump.bytes.value_or(kDefaultDumpRead), content_of(step));
   if (size >= 0 && dump.keep_open) open_sinks_[dump.sink] = std::move(file);
   return size;
 }

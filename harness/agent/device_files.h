@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <atomic>
 #include <map>
 #include <set>
 
@@ -20,29 +22,30 @@ class DeviceFiles {
   ~DeviceFiles();
 
   // Each returns as a system call does.
-  int64_t show(const op::Show& show);
+  int64_t show(const op::Show& show, size_t step);
   int64_t store(const op::Store& store);
-  int64_t dump(const op::Dump& dump);
+  int64_t dump(const op::Dump& dump, size_t step);
   int64_t emit(const op::Emit& emit);
 
   // Whether CoreSight's drivers may hold something of the program's.
   bool has_used_coresight() const { return has_used_coresight_; }
-  // What the last show or dump has read.
-  Bytes take_content() { return std::exchange(content_, {}); }
+  // What that step, a show or a dump, has read.
+  Bytes take_content(size_t step) { return std::exchange(content_of(step), {}); }
   void close_sinks() { open_sinks_.clear(); }
 
  private:
   void remember(const std::string& name);
   void reset_devices() const;
-  int64_t read_to_the_end(const Fd& file, size_t block_size);
+  Bytes& content_of(size_t step) { return contents_[step % contents_.size()]; }
 
   const Machine& machine_;
   std::set<std::string> devices_;  // CoreSight's, where only a reset undoes a change.
   std::map<std::string, std::string> old_values_;
-  std::map<std::string, int> times_on_;
+  // These two have all their entries from the start, so that steps can race.
+  std::map<std::string, std::atomic<int>> times_on_;
   std::map<std::string, Fd> open_sinks_;
-  Bytes content_;
-  bool has_used_coresight_ = false;
+  std::array<Bytes, 2> contents_;  // Two steps may race.
+  std::atomic<bool> has_used_coresight_ = false;
 };
 
 }  // namespace pmucheck::agent

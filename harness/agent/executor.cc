@@ -83,7 +83,8 @@ Transcript Executor::run(const protocol::Request& request, const StepSink& sink)
   const bool is_trusted = request.is_admitted && machine_.tier == Tier::kDisruptive;
   if (auto reason = is_trusted ? std::nullopt : reason_to_refuse(program, machine_))
     return {.ending = Ending::kRefused, .reason = std::move(*reason)};
-  coverage_.prepare(request.feedback);
+  coverage_.prepare(request.feedback, interleaver_.needs_points(request));
+  interleaver_.list_points(request.lists_points);
   Transcript transcript{.workload_address = workload_entry(0),
                         .data_address = reinterpret_cast<uint64_t>(workload_data()),
                         .clock_ns = monotonic_ns(),
@@ -111,6 +112,7 @@ Transcript Executor::run(const protocol::Request& request, const StepSink& sink)
   if (changes_hardware) devices_.restore();
   coverage_.stop(transcript.extras);
   models_.read_probes(transcript.extras);
+  transcript.extras.points = std::exchange(points_, {});
   if (changes_hardware) transcript.last_census = devices_.census(program);
 
   transcript.claims = probe_claims(program);
@@ -164,9 +166,7 @@ void Executor::watch_memory(const Program& program, Transcript& transcript) {
 }
 
 void Executor::run_steps(const Program& program, const std::function<void(StepResult)>& report) {
-  Resources resources(program, machine_, models_, devices_);
-  Actors& actors = resources.actors;
-  const Step* racer = nullptr;
+  Resources resources(program, machine_, models_, devices_, interleaver_);
   const bool takes_signals =
       program.has<op::Notify>() ||
       program.any<op::Open>([](const op::Open& open) { return open.attr.sigtrap; });
@@ -174,30 +174,27 @@ void Executor::run_steps(const Program& program, const std::function<void(StepRe
       program.any<op::Open>([](const op::Open& open) { return open.attr.use_clockid; });
   if (takes_signals) take_signals();  // An earlier program's.
   bool last_failed = false;
-  for (size_t index = 0; index < program.steps.size(); ++index) {
+  const auto can_run = [&](size_t index) {
     const Step& step = program.steps[index];
+    return (!step.retry || last_failed) &&
+           (step.by.empty() || resources.actors.tid_of(step.by) != 0);
+  };
+  for (size_t index = 0; index < program.steps.size(); ++index) {
     StepResult result;
-    // Under emulation, switching to a task with a crowd of events outlasts a busy actor's pause.
-    const bool needs_calm = step.is<op::Crowd>() && !step.race;
-    if (needs_calm) actors.hold(step.by);
-    if (step.retry && !last_failed) {
-      result.ran = false;
-    } else if (step.by.empty()) {
-      StepOutcome outcome;
-      outcome.tid = tid_;
-      perform_step(resources, index, outcome);
-      result = result_of(outcome);
-    } else if (actors.tid_of(step.by) != 0) {
-      actors.begin(step.by, index);
-      if (step.race && index + 1 < program.steps.size()) {
-        racer = &step;
-        continue;
-      }
-      result = result_of(actors.finish(step.by));
+    if (program.races_at(index) && can_run(index) && can_run(index + 1)) {
+      auto [first, second] = run_race(index++, resources);
+      report(std::move(first));
+      result = std::move(second);
+    } else {
+      const Step& step = program.steps[index];
+      interleaver_.prepare(program, index, false);
+      if (can_run(index)) result = run_alone(index, resources);
+      if (interleaver_.lists_points()) interleaver_.take_points(points_);
+      if (step.is_interleaved()) result.interleaving = interleaver_.conclude();
+      observe_own(index, resources, result);
+      observe_holdings(step, resources, result);
     }
-    if (needs_calm) actors.release();
-    if (racer != nullptr) report(result_of(actors.finish(std::exchange(racer, nullptr)->by)));
-    observe(step, index, resources, result);
+    observe_outputs(index, resources, result);
     if (takes_signals) result.signals = take_signals();
     if (uses_clock) result.clock_ns = monotonic_ns();
     last_failed = result.error != 0;
@@ -205,17 +202,65 @@ void Executor::run_steps(const Program& program, const std::function<void(StepRe
   }
 }
 
-void Executor::observe(const Step& step, size_t index, Resources& resources, StepResult& result) {
+StepResult Executor::perform_here(size_t index, Resources& resources) const {
+  StepOutcome outcome;
+  outcome.tid = tid_;
+  perform_step(resources, index, outcome);
+  return result_of(outcome);
+}
+
+StepResult Executor::run_alone(size_t index, Resources& resources) {
+  const Step& step = resources.program.steps[index];
+  Actors& actors = resources.actors;
+  // Under emulation, switching to a task with a crowd of events outlasts a busy actor's pause.
+  if (step.is<op::Crowd>()) actors.hold(step.by);
+  if (!step.by.empty()) actors.begin(step.by, index);
+  StepResult result =
+      step.by.empty() ? perform_here(index, resources) : result_of(actors.finish(step.by));
+  if (step.is<op::Crowd>()) actors.release();
+  return result;
+}
+
+// What the agent holds afterwards is not measured, since it could be either step's doing.
+std::array<StepResult, 2> Executor::run_race(size_t index, Resources& resources) {
+  const auto actor_of = [&](size_t side) { return resources.program.steps[index + side].by; };
+  std::array<StepResult, 2> results;
+  interleaver_.prepare(resources.program, index, true);
+  for (const size_t side : {0, 1}) {
+    if (!actor_of(side).empty()) resources.actors.begin(actor_of(side), index + side);
+  }
+  for (const size_t side : {0, 1}) {
+    if (actor_of(side).empty()) results[side] = perform_here(index + side, resources);
+  }
+  for (const size_t side : {0, 1}) {
+    if (!actor_of(side).empty()) results[side] = result_of(resources.actors.finish(actor_of(side)));
+  }
+  for (const size_t side : {0, 1}) observe_own(index + side, resources, results[side]);
+  results[0].interleaving = interleaver_.conclude();
+  results[0].interleaving->heads_seen = std::exchange(resources.heads_seen, {});
+  return results;
+}
+
+void Executor::observe_outputs(size_t index, Resources& resources, StepResult& result) {
   for (HeldEvent& event : resources.events) {
     if (event.ring.has_data()) result.rings.emplace_back(event.ring.look()).event = event.name;
   }
   result.facts = models_.new_facts(index);
+}
+
+void Executor::observe_own(size_t index, Resources& resources, StepResult& result) {
+  const Step& step = resources.program.steps[index];
   if (!result.ran) return;
   if (step.changes_hardware()) {
     devices_.follow_pmus();
     result.census = devices_.census(resources.program);
   }
-  if (step.is<op::Show, op::Dump>()) result.data = resources.device_files.take_content();
+  if (step.is<op::Show, op::Dump>()) result.data = resources.device_files.take_content(index);
+}
+
+void Executor::observe_holdings(const Step& step, const Resources& resources,
+                                StepResult& result) const {
+  if (!result.ran) return;
   const bool maps = step.is<op::Map, op::MapAux>();
   if (maps || step.is<op::Unmap, op::UnmapAux>()) result.holdings.pinned_pages = pinned_pages();
   if (result.error == 0) return;

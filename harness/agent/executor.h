@@ -26,7 +26,12 @@ class Executor {
   void notice_charge(Transcript& transcript);
   void watch_memory(const Program& program, Transcript& transcript);
   void run_steps(const Program& program, const std::function<void(StepResult)>& report);
-  void observe(const Step& step, size_t index, Resources& resources, StepResult& result);
+  StepResult perform_here(size_t index, Resources& resources) const;
+  StepResult run_alone(size_t index, Resources& resources);
+  std::array<StepResult, 2> run_race(size_t index, Resources& resources);
+  void observe_outputs(size_t index, Resources& resources, StepResult& result);
+  void observe_own(size_t index, Resources& resources, StepResult& result);
+  void observe_holdings(const Step& step, const Resources& resources, StepResult& result) const;
   std::optional<uint64_t> pinned_pages() const;
   Holdings all_holdings(const Program& program, bool thorough) const;
   std::vector<ClaimProbe> probe_claims(const Program& program) const;
@@ -37,6 +42,8 @@ class Executor {
   Models models_;
   Devices devices_{machine_};
   Coverage coverage_{models_};
+  Interleaver interleaver_{machine_, models_};
+  PointListing points_;
   Accounting accounting_;  // Last, since it notes which descriptors are the agent's own.
   std::optional<uint64_t> pinned_at_rest_;  // As the last program left it.
   std::optional<uint64_t> charge_at_rest_ = models_.charged_pages();

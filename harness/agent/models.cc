@@ -1,7 +1,6 @@
 #include "agent/models.h"
 
 #include <fcntl.h>
-#include <sys/ioctl.h>
 
 #include <array>
 
@@ -33,10 +32,6 @@ std::optional<std::vector<uint32_t>> Models::ask_for_arcs(unsigned long question
 
 void Models::announce_rest() const {
   if (device_) ioctl(device_.get(), PMUCHECK_IOC_AT_REST);
-}
-
-void Models::set_kcov_calls(bool wanted) const {
-  if (device_) ioctl(device_.get(), PMUCHECK_IOC_KCOV_CALLS, wanted ? 1UL : 0UL);
 }
 
 void Models::set_probes(const protocol::Probes& probes, uint32_t chance) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/ioctl.h>
+
 #include "abi/model_abi.h"
 #include "base/fd.h"
 #include "base/mapping.h"
@@ -27,8 +29,13 @@ class Models {
   // Has the models report whatever is still programmed.
   void announce_rest() const;
 
-  // A change takes a good part of a second.
-  void set_kcov_calls(bool wanted) const;
+  // To a PMUCHECK_CALLS_*. A change takes a good part of a second.
+  void set_kcov_calls(unsigned long form) const { control(PMUCHECK_IOC_KCOV_CALLS, form); }
+  // As ioctl() returns.
+  template <typename Argument = int>
+  int control(unsigned long command, Argument argument = 0) const {
+    return device_ ? ioctl(device_.get(), command, argument) : -1;
+  }
 
   // Call before each program, and the next one after it.
   void set_probes(const protocol::Probes& probes, uint32_t chance);

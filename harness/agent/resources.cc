@@ -12,11 +12,12 @@
 namespace pmucheck::agent {
 
 Resources::Resources(const Program& program, const Machine& machine, const Models& models,
-                     Devices& devices)
+                     Devices& devices, Interleaver& interleaver)
     : program(program),
       machine(machine),
       models(models),
       devices(devices),
+      interleaver(interleaver),
       device_files(program, machine),
       settings(machine),
       actors(program,

@@ -3,6 +3,7 @@
 #include "agent/actors.h"
 #include "agent/device_files.h"
 #include "agent/devices.h"
+#include "agent/interleaver.h"
 #include "agent/models.h"
 #include "agent/ring.h"
 #include "agent/settings.h"
@@ -26,7 +27,8 @@ struct HeldEvent {
 // Owns what one program's steps make.
 class Resources {
  public:
-  Resources(const Program& program, const Machine& machine, const Models& models, Devices& devices);
+  Resources(const Program& program, const Machine& machine, const Models& models, Devices& devices,
+            Interleaver& interleaver);
   ~Resources();
 
   HeldEvent& event(const EventRef& name);
@@ -42,6 +44,9 @@ class Resources {
   const Machine& machine;
   const Models& models;
   Devices& devices;
+  Interleaver& interleaver;
+  // As the step that races with work began.
+  std::map<std::string, uint64_t> heads_seen;
   // In this order, since the actors must end first.
   std::vector<HeldEvent> events;
   DeviceFiles device_files;

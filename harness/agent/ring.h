@@ -25,7 +25,8 @@ class Ring {
   uint64_t drain_aux(uint64_t limit);
   uint64_t drain_data();
 
-  // Needs has_data().
+  // These need has_data().
+  uint64_t data_head() const { return __atomic_load_n(&control().data_head, __ATOMIC_ACQUIRE); }
   RingView look();
 
  private:

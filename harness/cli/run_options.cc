@@ -117,7 +117,7 @@ Options check_options(CheckSettings& settings, ResultFiles& files) {
                   "Leave out the other sources of programs",
                   &settings.only,
                   false,
-                  {"scenarios", "corpus", "generated"}},
+                  {"scenarios", "corpus", "generated", "races"}},
                  {"--fail-fast", "", "Stop at the first new finding that replays reliably",
                   &settings.fail_fast},
                  jobs_option(settings.jobs)} +

@@ -13,6 +13,9 @@ namespace {
 
 // A shorter run was asked to be short.
 constexpr uint64_t kCasesWorthASweep = 500;
+// Races get this share of a whole check, and this much more when they are asked for alone.
+constexpr uint64_t kCasesPerRaceRun = 3;
+constexpr uint64_t kRaceRunsPerCase = 8;
 
 // What is asked of one boot: a minor variant keeps to its purpose, and none has another's core.
 std::vector<std::string> pmus_asked_of(const CheckSettings& settings, const TargetPlan& targets,
@@ -66,6 +69,9 @@ BootPlan plan_boot(const CheckSettings& settings, const std::vector<std::string>
       .cases = wants("generated") ? share.cases : 0,
       // Unless asked for more, a check keeps within kselftest's time limit.
       .most_moves = settings.cases || !settings.duration.empty() ? kManyMoves : kFewMoves};
+  if (settings.only.empty()) plan.race_runs = share.cases / kCasesPerRaceRun;
+  if (settings.only == "races")
+    plan.race_runs = settings.cases ? share.cases : share.cases * kRaceRunsPerCase;
   plan.sweeps_faults = share.part + 1 == share.parts && wants("generated") &&
                        (!settings.cases || plan.cases >= kCasesWorthASweep / share.parts);
   for (const Pmu* pmu : covered_pmus(machine)) {
@@ -93,6 +99,9 @@ struct CheckWorker {
     plan.seed = builder.result.seed;
     plan.avoided = builder.known().defects();
     plan.duration = duration;
+    if (settings.only.empty() && duration != Seconds::max()) plan.racing_time = duration / 4;
+    if (settings.only == "races" && checker.machine().tier != Tier::kDisruptive)
+      builder.add_case({"races", CaseStatus::kSkip, "a race needs --disposable, or a lab"});
     if (settings.counts_lines()) checker.examiner().keep_gcov();
     TRY(run_check_loop(plan, checker));
     if (settings.counts_lines())
@@ -119,7 +128,7 @@ Result<Checked> check(const CheckSettings& settings, size_t most_boots) {
       settings.pmus.empty() && boots == targets.boots() ? targets.minor_boots() : 0;
   const uint64_t usual_cases = usual_cases_for(settings, targets, boots, minor_boots);
   const auto hands =
-      deal_shares(boots, settings.cases.value_or(duration ? uint64_t{1} << 62 : usual_cases),
+      deal_shares(boots, settings.cases.value_or(duration ? uint64_t{1} << 56 : usual_cases),
                   guests_at_once(settings.jobs, targets), minor_boots);
   builder.result.target = targets.label;
   std::vector<CheckWorker> workers(hands.size(), {builder});

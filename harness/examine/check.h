@@ -12,7 +12,7 @@ struct CheckSettings : RunSettings {
   std::vector<std::string> pmus;
   std::optional<uint64_t> cases;
   std::string duration;
-  std::string only;      // "scenarios", "corpus" or "generated".
+  std::string only;      // "scenarios", "corpus", "generated" or "races".
   std::string coverage;  // Where to write it.
   bool fail_fast = false;
   std::optional<uint64_t> jobs;

@@ -23,6 +23,7 @@ class CheckLoop {
     if (plan_.runs_scenarios) TRY(run_scenarios());
     if (plan_.runs_regressions) TRY(run_regressions());
     if (plan_.sweeps_faults) TRY(sweep_faults());
+    if (plan_.race_runs != 0 && machine().tier == Tier::kDisruptive) TRY(search_races());
     TRY(run_generated());
     return runner_.finish();
   }
@@ -91,6 +92,13 @@ class CheckLoop {
       }
     }
     return {};
+  }
+
+  Status search_races() const {
+    const Clock::time_point started = Clock::now();
+    return runner_.search_races({plan_.subjects, plan_.seed + plan_.first_case, plan_.avoided},
+                                plan_.race_runs,
+                                [&] { return has_time(started, plan_.racing_time); });
   }
 
   Status run_generated() const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/duration.h"
+#include "examine/race_search.h"
 #include "program/text.h"
 #include "properties/generators/generator.h"
 #include "properties/known/triage.h"
@@ -37,6 +38,11 @@ class ProgramRunner {
   virtual Result<FaultEffect> run_with_fault(const Program& program) = 0;
   // It may return before the program is judged.
   virtual Status run_generated(Generated generated) = 0;
+  // Until that many runs have been made, or `has_time` says no. Only for a plan with race_runs.
+  virtual Status search_races(const RaceSearch::Settings& /*settings*/, uint64_t /*runs*/,
+                              const std::function<bool()>& /*has_time*/) {
+    return {};
+  }
   // After the last program.
   virtual Status finish() = 0;
 };
@@ -55,12 +61,14 @@ struct BootPlan {
   uint64_t seed = 0;
   uint64_t first_case = 0;
   uint64_t cases = 0;
+  uint64_t race_runs = 0;
   int most_moves = kManyMoves;
   KnownDefects avoided;  // Generated programs mostly steer around their triggers.
 
   // No fault or generated program starts after the first. The others limit one stage each.
   Seconds duration = Seconds::max();
   Seconds sweeping_time = Seconds::max();
+  Seconds racing_time = Seconds::max();
   Seconds generating_time = Seconds::max();
 };
 

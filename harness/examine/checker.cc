@@ -104,6 +104,22 @@ Status Checker::run_generated(Generated generated) {
   return {};
 }
 
+Status Checker::search_races(const RaceSearch::Settings& settings, uint64_t runs,
+                             const std::function<bool()>& has_time) {
+  RaceSearch search(examiner_, settings,
+                    [this](const Program& program, const Examined& examined) -> Result<bool> {
+                      const bool is_sound =
+                          TRY(account({program}, examined, Depth::kQuick, "a race")).empty();
+                      show_progress("races");
+                      return is_sound && goes_on();
+                    });
+  for (uint64_t sites = 0; std::max(sites, search.runs()) < runs && has_time(); ++sites) {
+    if (examiner_.is_audit_due()) TRY(audit());
+    TRY(search.explore());
+  }
+  return {};
+}
+
 Status Checker::finish() {
   while (!under_way_.empty() && goes_on()) TRY(collect_oldest());
   examiner_.announce_last_audit();

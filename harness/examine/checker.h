@@ -25,6 +25,8 @@ class Checker : public ProgramRunner {
   Status run_fixed(const FixedProgram& fixed) override;
   Result<FaultEffect> run_with_fault(const Program& program) override;
   Status run_generated(Generated generated) override;
+  Status search_races(const RaceSearch::Settings& settings, uint64_t runs,
+                      const std::function<bool()>& has_time) override;
   Status finish() override;
 
  protected:

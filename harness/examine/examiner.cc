@@ -38,6 +38,12 @@ Result<Examined> Examiner::run_by_all_rules(const Program& program) {
   return examined;
 }
 
+Result<Examined> Examiner::list_points(const Program& program) {
+  const Program plain = program.one_at_a_time();
+  return confirm(plain, Depth::kQuick,
+                 TRY(assess(plain, TRY(ask({.program = plain, .lists_points = true})))));
+}
+
 Result<Examined> Examiner::assess(const Program& program, Transcript transcript) {
   Examined examined{std::move(transcript)};
   if (machine().has_models) TRY(lab::check_for_escapes(examined.transcript.kernel_log));

@@ -4,6 +4,7 @@
 
 #include "base/duration.h"
 #include "lab/coverage.h"
+#include "lab/source_places.h"
 #include "properties/judge.h"
 #include "properties/known/triage.h"
 #include "target/target.h"
@@ -44,6 +45,8 @@ class Examiner {
   Result<Examined> run(const Program& program, Depth depth, Feedback feedback = Feedback::kNone);
   // Thoroughly, and with no rule left out.
   Result<Examined> run_by_all_rules(const Program& program);
+  // Quickly, with no race or injection, and with the points of each step among the extras.
+  Result<Examined> list_points(const Program& program);
   // Like run(), as part of a search. On a shared machine it drops a violation that another process
   // could have faked, unless that repeats. A quick run is kept for the next audit.
   Result<Examined> examine(const Program& program, Depth depth,
@@ -54,6 +57,11 @@ class Examiner {
   bool has_room() const;
   void submit(Program program, Feedback feedback = Feedback::kNone, uint32_t chance = 0);
   bool has_uncollected() const { return !waiting_.empty() || !finished_.empty(); }
+  // Only just after a guest was lost, when none is under way.
+  void drop_uncollected() {
+    waiting_.clear();
+    finished_.clear();
+  }
   const Program& next_to_collect() const;
   // Lets the target begin while the caller is busy elsewhere. collect() does so too.
   Status start();
@@ -79,6 +87,11 @@ class Examiner {
 
   // For every program from now on.
   void set_probes(protocol::Probes probes) { probes_ = std::move(probes); }
+
+  lab::SourcePlace source_of(uint64_t address) const {
+    return target_->lab && address != 0 ? lab::source_of(*target_->lab, address)
+                                        : lab::SourcePlace();
+  }
 
   Status keep_a_spare_guest() { return target_->keep_a_spare(); }
 

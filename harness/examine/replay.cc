@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "examine/checker.h"
 #include "examine/interrupt.h"
+#include "program/admission.h"
 #include "report/render.h"
 
 namespace pmucheck {
@@ -62,6 +63,14 @@ Case judge_again(const std::string& name, const Recording& recording, ResultBuil
   return item;
 }
 
+// A run that did not end is taken to have.
+bool has_met(const Transcript& transcript) {
+  return transcript.ending != Ending::kFinished ||
+         std::ranges::any_of(transcript.steps, [](const StepResult& result) {
+           return result.interleaving && result.interleaving->has_met();
+         });
+}
+
 // Runs a file as often as it is asked to, and counts its findings where a Checker would shrink
 // them.
 class Replayer : public Checker {
@@ -70,13 +79,14 @@ class Replayer : public Checker {
       : Checker(std::move(target), builder), settings_(settings) {}
 
   Status run_fixed(const FixedProgram& fixed) override {
-    const Program& program = fixed.file.program;
+    const Program program = TRY(with_a_point(fixed.file.program));
     const std::string suffix = machine().variant.empty() ? "" : "." + machine().variant;
     Case item{fixed.name + suffix};
     std::string reason_to_skip = "interrupted";
     Reproductions reproduced;
     bool has_shown_its_own = false;
     unsigned runs = 0;
+    unsigned meetings = 0;
     // The greatest depth is slow, so it is kept up only if it shows a slope.
     Depth depth = Depth::kRepeated;
     for (uint64_t time = 0; time < *settings_.repeat && !was_interrupted(); ++time) {
@@ -90,7 +100,8 @@ class Replayer : public Checker {
       }
       if (!reason_to_skip.empty()) continue;
       builder_.count(program, examined.judgement);
-      const std::vector<Sighting> sightings = TRY(triage_.sort(program, examined, depth));
+      meetings += has_met(examined.transcript) ? 1 : 0;
+      std::vector<Sighting> sightings = TRY(triage_.sort(program, examined, depth));
       grade(item, sightings);
       if (runs++ == 0 || (reproduced.empty() && !sightings.empty())) {
         if (settings_.trace) add_trace(item.name, program, examined.transcript, builder_.result);
@@ -98,9 +109,11 @@ class Replayer : public Checker {
                           {machine(), program, examined.transcript}));
       }
       depth = Depth::kThorough;
-      for (const Sighting& sighting : sightings) {
+      for (Sighting& sighting : sightings) {
+        if (reproduced[sighting.finding.identity()]++ == 0)
+          sighting.finding.interleaving =
+              TRY(describe_interleaving(examiner_, sighting.program, sighting.run.transcript));
         builder_.note(sighting.finding, item.name);
-        ++reproduced[sighting.finding.identity()];
         has_shown_its_own |=
             fixed.file.signature.empty() || sighting.finding.matches(fixed.file.signature);
         depth = std::max(depth, depth_to_show(machine(), sighting));
@@ -112,6 +125,15 @@ class Replayer : public Checker {
     }
     std::vector<std::string> counts = note_counts(reproduced, runs);
     if (!has_shown_its_own) counts.push_back(absence_of(fixed.file.signature, runs));
+    if (const auto site = RaceSite::in(program)) {
+      counts.push_back(fmt::format("{} in {} of {}", meeting_of(site->stopped()), meetings, runs));
+      // It has then shown nothing about what it is there for.
+      if (meetings == 0 && reproduced.empty() &&
+          (site->stopped().has_point() || site->stopped().inject)) {
+        builder_.add_case({item.name, CaseStatus::kSkip, counts.back()});
+        return {};
+      }
+    }
     item.detail = join(counts, "; ");
     if (settings_.lists_counts)
       builder_.result.steps.push_back(printable(item.name + ": " + item.detail));
@@ -121,6 +143,31 @@ class Replayer : public Checker {
 
  private:
   using Reproductions = std::map<std::string, unsigned>;  // By the finding's identity.
+
+  std::string_view meeting_of(const Step& step) const {
+    return step.has_point() && machine().has_points ? "its point was reached"
+           : step.inject                            ? "only a lab can inject, which happened"
+                                                    : "the two steps overlapped";
+  }
+
+  // A lab tries a race that names no point at all of them. This gives the first that shows a
+  // finding, or else the last.
+  Result<Program> with_a_point(Program program) {
+    const std::optional<RaceSite> site = RaceSite::in(program);
+    if (!site || site->stopped().has_point() || !machine().has_points ||
+        obstacle_to(program, machine()))
+      return program;
+    RaceSearch search(examiner_, {},
+                      [&](const Program& aimed, const Examined& examined) -> Result<bool> {
+                        builder_.count(aimed, examined.judgement);
+                        logging::progress("trying " + to_text(aimed.steps[site->step]));
+                        program = aimed;
+                        return examined.judgement.violations.empty();
+                      });
+    TRY(search.sweep(*site));
+    logging::info("{}: {} points were tried", printable(machine().variant), search.runs() - 1);
+    return program;
+  }
 
   // Gives them in words.
   std::vector<std::string> note_counts(const Reproductions& reproduced, unsigned runs) {

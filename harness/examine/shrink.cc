@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "examine/interrupt.h"
+#include "examine/points.h"
 
 namespace pmucheck {
 namespace {
@@ -48,6 +49,7 @@ class Shrinker {
       if (finding_.reproduced != finding_.replays)
         attempts_ = std::min(3 * finding_.replays / finding_.reproduced, kMostAttempts);
       const Sighting original = best_;
+      anchor_ = TRY(PointAnchor::drop(examiner_, best_.program));
       reduce(origin, budget);
       if (!is_costly_ && is_flakier_than(original.finding) && goes_on()) {
         best_ = original;
@@ -55,7 +57,10 @@ class Shrinker {
         reduce({}, budget);
       }
     }
-    return health_;
+    TRY(health_);
+    finding_.interleaving =
+        TRY(describe_interleaving(examiner_, best_.program, best_.run.transcript));
+    return {};
   }
 
  private:
@@ -123,11 +128,18 @@ class Shrinker {
     return false;
   }
 
-  bool still_shows(const Program& program) {
-    if (!goes_on()) return false;
+  std::optional<Program> aimed(const Program& program) {
+    auto result = anchor_ ? anchor_->aim(examiner_, program) : std::optional(program);
+    if (!result) health_ = result.error();
+    return result ? std::move(*result) : std::nullopt;
+  }
+
+  bool still_shows(const Program& candidate) {
+    const std::optional<Program> program = goes_on() ? aimed(candidate) : std::nullopt;
+    if (!program) return false;
     Sighting kept = best_;
     unsigned confirmed = 0;
-    while (confirmed < confirmations_ && shows_within_attempts(program)) ++confirmed;
+    while (confirmed < confirmations_ && shows_within_attempts(*program)) ++confirmed;
     if (confirmed == confirmations_) return true;
     best_ = std::move(kept);
     return false;
@@ -148,6 +160,7 @@ class Shrinker {
   Sighting& best_;
   Finding& finding_;                   // Its own.
   std::vector<std::string> suspects_;  // Of the original.
+  std::optional<PointAnchor> anchor_;
   Depth depth_;
   bool is_costly_;
   ShrinkLimits limits_;

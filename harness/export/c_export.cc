@@ -65,6 +65,11 @@ class CProgramWriter {
   }
 
  private:
+  std::optional<int> side_in_race(size_t index) const {
+    if (program_.races_at(index)) return 0;
+    return index != 0 && program_.races_at(index - 1) ? std::optional(1) : std::nullopt;
+  }
+
   // They leave the step's outcome in steps[index + 1].
   CLines statements(size_t index) const {
     const Step& step = program_.steps[index];
@@ -73,8 +78,11 @@ class CProgramWriter {
     if (step.on) lines.push_back(format("move_to_cpu({});", *step.on));
     if (step.fail_nth) lines.push_back(format("fail_nth(\"{}\");", *step.fail_nth));
     if (step.retry) call.also_if(format("steps[{}].error", index));
+    const std::optional<int> side = side_in_race(index);
+    if (side) lines.push_back(format("start_race({});", *side));
     lines.push_back(format("STEP({}, {}, {});", index + 1,
                            call.condition.empty() ? "1" : call.condition, call.expression));
+    if (side) lines.push_back(format("end_race({});", *side));
     if (step.fail_nth) lines.emplace_back("fail_nth(\"0\");");
     return lines;
   }
@@ -108,6 +116,8 @@ class CProgramWriter {
 
   CLines preparation() const {
     CLines lines = {format("begin({});", program_.steps.size()), "need_perf();"};
+    if (std::ranges::any_of(program_.steps, &Step::is_interleaved))
+      lines.push_back(format("try_again_and_again({});", program_.steps.size()));
     uint64_t last_cpu = 0;
     for (const Step& step : program_.steps) last_cpu = std::max(last_cpu, step.on.value_or(0));
     if (last_cpu != 0) lines.push_back(format("need_cpu({});", last_cpu));
@@ -125,24 +135,34 @@ class CProgramWriter {
     return lines;
   }
 
+  // One step, or the two of a race. The other actors are set going before this thread's own step.
+  CLines together(size_t first, size_t end) const {
+    CLines comments = {""};
+    CLines orders;
+    CLines own;
+    CLines waits;
+    CLines checks = witness_.after_each_step;
+    for (size_t index = first; index < end; ++index) {
+      const Step& step = program_.steps[index];
+      comments.push_back(format("/* {} */", c_comment(to_text(step))));
+      if (step.by.empty()) {
+        own = statements(index);
+      } else {
+        orders.push_back(format("order({}, step_{});", c_name(program_, step.by), index + 1));
+        waits.push_back(format("await({});", c_name(program_, step.by)));
+      }
+      if (const auto found = witness_.after_step.find(index); found != witness_.after_step.end())
+        append(checks, found->second);
+    }
+    for (const CLines* more : {&orders, &own, &waits, &checks}) append(comments, *more);
+    return comments;
+  }
+
   CLines steps() const {
     CLines lines;
-    CLines after_race;
-    for (size_t index = 0; index < program_.steps.size(); ++index) {
-      const Step& step = program_.steps[index];
-      append(lines, {"", format("/* {} */", c_comment(to_text(step)))});
-      CLines rest;
-      if (step.by.empty()) {
-        append(lines, statements(index));
-      } else {
-        lines.push_back(format("order({}, step_{});", c_name(program_, step.by), index + 1));
-        rest.push_back(format("await({});", c_name(program_, step.by)));
-      }
-      append(rest, std::exchange(after_race, {}));
-      append(rest, witness_.after_each_step);
-      if (const auto found = witness_.after_step.find(index); found != witness_.after_step.end())
-        append(rest, found->second);
-      append(step.race && index + 1 < program_.steps.size() ? after_race : lines, rest);
+    for (size_t first = 0, end = 0; first < program_.steps.size(); first = end) {
+      end = first + (program_.races_at(first) ? 2 : 1);
+      append(lines, together(first, end));
     }
     return lines;
   }

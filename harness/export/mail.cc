@@ -56,6 +56,8 @@ std::string to_mail(const Exhibit& exhibit, std::string_view runtime) {
   if (!exhibit.source.empty() && exhibit.source != "anywhere")
     paragraphs.push_back(
         wrapped(fmt::format("Code that the rule is about: {}.", exhibit.source), ""));
+  if (const auto& columns = exhibit.finding->interleaving; !columns.empty())
+    paragraphs.push_back("How the two met:\n\n" + indented(join(columns, "\n")));
   if (!witness.evidence.empty())
     paragraphs.push_back("Evidence:\n\n" + indented(join(witness.evidence, "\n")));
   paragraphs.push_back(

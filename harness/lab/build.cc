@@ -13,6 +13,7 @@
 #include "lab/escapes.h"
 #include "lab/overlay.h"
 #include "lab/places.h"
+#include "lab/source_places.h"
 
 namespace pmucheck::lab {
 namespace {
@@ -287,6 +288,7 @@ Result<Lab> build_or_reuse(const Recipe& recipe) {
   fs::remove_all(lab.modules());
   if (kernel.has_modules()) TRY(collect_modules(overlay / kBuildDirectory, lab.modules()));
   TRY(keep_gcov_notes(overlay / kBuildDirectory, recipe.counted, lab));
+  TRY(keep_line_tables(overlay / kBuildDirectory, lab));
   TRY(lab.save_description());
   logging::info("built the lab in {} s",
                 (std::chrono::steady_clock::now() - started) / std::chrono::seconds(1));

@@ -18,6 +18,7 @@ struct Lab {
   void withdraw() const;
   Path kernel() const { return directory / "kernel"; }
   Path symbols() const { return directory / "System.map"; }
+  Path line_tables() const { return directory / "lines"; }
   // What a guest's root gets: the modules, and the order to load them in. Absent if there is none.
   Path modules() const { return directory / "root"; }
   // The files of the tree that its build read, one a line.

@@ -117,8 +117,8 @@ Architecture x86_64_record() {
           .source_directory = "x86",
           .image = "arch/x86/boot/bzImage",
           .image_magic = {{0x202, "HdrS"}},
-          .models = {"pipeline", "x86_cpu", "intel_bts", "intel_pt", "intel_core", "amd_core",
-                     "x86_system"},
+          .models = {"races", "pipeline", "x86_cpu", "intel_bts", "intel_pt", "intel_core",
+                     "amd_core", "x86_system"},
           .emulator = "qemu-system-x86_64",
           // BTS needs an Intel CPU. Without ACPI, the kernel sees only one CPU of each socket.
           // The features left out are slower to emulate than what software uses in their place.
@@ -150,8 +150,8 @@ Architecture arm64_record() {
           // The second is gzip's: QEMU unpacks such an image itself.
           .image_magic = {{0x38, "ARMd"}, {0, "\x1f\x8b"}},
           .has_64k_pages = true,
-          .models = {"pipeline", "arm64_cpu", "arm_pmu", "arm_spe", "coresight_fabric", "arm_trbe",
-                     "arm_trace_unit", "system_pmu"},
+          .models = {"races", "pipeline", "arm64_cpu", "arm_pmu", "arm_spe", "coresight_fabric",
+                     "arm_trbe", "arm_trace_unit", "system_pmu"},
           .emulator = "qemu-system-aarch64",
           .board = {"-M", "virt,gic-version=3", "-cpu", "cortex-a57", "-smp", "2"},
           .virtio_serial = "virtio-serial-device",

@@ -85,6 +85,7 @@ Machine::Machine(Snapshot snapshot) : Snapshot(std::move(snapshot)) {
   has_cgroup = files.contains(kCgroupDirectory + "/cgroup.procs");
   has_models = files.contains("/sys/module/pmucheck/parameters/free_running");
   has_system_models = file(kLabParameters + "/system") == "Y";
+  has_points = models_take_requests && files.contains(kLabParameters + "/points");
   has_core_model = files.contains("/sys/module/pmucheck/parameters/core_model");
   for (const std::string& name : children(kPmuDirectory)) {
     const auto type =

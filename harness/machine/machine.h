@@ -30,6 +30,7 @@ struct Machine : Snapshot {
   bool has_models = false;
   bool has_core_model = false;  // Labs of release 0.1 have none.
   bool has_system_models = false;
+  bool has_points = false;  // A call can be stopped at a chosen point.
   bool has_cgroup = false;  // kCgroupDirectory.
 
   // By name, or else the first of that kind.

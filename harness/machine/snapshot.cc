@@ -23,6 +23,7 @@ constexpr const char* kSingleFiles[] = {
     "/sys/firmware/devicetree/base/compatible",
     "/sys/module/pmucheck/parameters/core_model",
     "/sys/module/pmucheck/parameters/free_running",
+    "/sys/module/pmucheck/parameters/points",
     "/sys/module/pmucheck/parameters/system",
     "/sys/module/pmucheck/parameters/variant",
 };

@@ -28,7 +28,7 @@ class TierReview {
     const auto* opened = step.as<op::Open>();
     if (opened != nullptr) events_[opened->name] = {TRY(resolve_event(*opened, machine_))};
     if (step.fail_nth) TRY(need(Tier::kDisruptive, "fault injection"));
-    if (step.race) TRY(need(Tier::kDisruptive, "a race"));
+    if (step.is_interleaved()) TRY(need(Tier::kDisruptive, "a race"));
     starts_watchdog_ |= step.is<op::Set>() && step.get<op::Set>().watchdog == 1U;
     has_long_work_ |= step.is<op::Work>() && step.get<op::Work>().has_effect(PMUCHECK_EFFECT_LONG);
     if (starts_watchdog_ && has_long_work_)

@@ -56,8 +56,10 @@ void add_simpler_opens(const Step& step, std::vector<Step>& steps) {
 std::vector<Step> simpler_steps(const Step& step) {
   std::vector<Step> steps;
   if (step.is<op::Open>()) add_simpler_opens(step, steps);
+  if (step.is_interleaved()) steps.emplace_back(step).leave_alone();
   for (const StepField& field : step.fields()) {
-    if (!field.is_option() || !field.is_set(step)) continue;
+    // A point is simplest with its function's name.
+    if (!field.is_option() || !field.is_set(step) || field.name == "at") continue;
     if (!field.is_required()) field.clear(steps.emplace_back(step));
     if (!field.is_number() || !field.values.lower_is_simpler) continue;
     for (const uint64_t value : simpler_values(*field.number(step), !field.values.bits.empty()))

@@ -1,14 +1,26 @@
 #include "program/program.h"
 
+#include <algorithm>
+
 namespace pmucheck {
 namespace {
 
 const std::string kNobody;
 
+constexpr std::string_view kInjections[] = {"overflow", "timer", "signal", "preempt"};
+
 constexpr StepField kCommonFields[] = {
-    op::option<&Step::by>("by"), op::option<&Step::on>("on", {.largest = kLargestInt}),
+    op::option<&Step::by>("by"),
+    op::option<&Step::on>("on", {.largest = kLargestInt}),
     op::option<&Step::fail_nth>("fail-nth", {.largest = kLargestInt}),
-    op::option<&Step::race>("race"), op::option<&Step::retry>("retry")};
+    op::option<&Step::race>("race"),
+    op::option<&Step::retry>("retry"),
+    op::option<&Step::inject>("inject", {.largest = PMUCHECK_DO_PREEMPT,
+                                         .bits = kInjections,
+                                         .is_choice = true,
+                                         .lower_is_simpler = false}),
+    op::option<&Step::at>("at", {.is_optional = true}),
+    op::option<&Step::nth>("nth", {.least = 1, .largest = kLargestInt, .lower_is_simpler = false})};
 
 template <typename T>
 T& member_of(const Step& step, const StepField& field) {
@@ -69,9 +81,21 @@ bool Step::acts_on(Resource resource) const {
   return first.role == StepField::Role::kSubject && first.resource == resource;
 }
 
+bool Step::mentions(const std::string& name) const {
+  return std::ranges::any_of(fields(), [&](const StepField& field) {
+    return field.is_reference() && field.text(*this) == name;
+  });
+}
+
 bool Step::acts_on_group() const {
   const auto says_so = [](const auto* ioctl) { return ioctl != nullptr && ioctl->whole_group; };
   return says_so(as<op::Enable>()) || says_so(as<op::Disable>()) || says_so(as<op::Reset>());
+}
+
+Program Program::one_at_a_time() const {
+  Program plain = *this;
+  std::ranges::for_each(plain.steps, &Step::leave_alone);
+  return plain;
 }
 
 const Step* Program::definition_of(std::string_view name) const {

@@ -14,9 +14,13 @@ struct Step {
   Number fail_nth;
   bool race = false;
   bool retry = false;
+  Number inject;  // One PMUCHECK_DO_*.
+  // The point at which it is interrupted, or parked for a race.
+  std::string at;
+  Number nth;
 
   bool operator==(const Step&) const = default;
-  PMUCHECK_FIELDS(operation, by, on, fail_nth, race, retry)
+  PMUCHECK_FIELDS(operation, by, on, fail_nth, race, retry, inject, at, nth)
 
   template <typename... Any>
   bool is() const {
@@ -60,6 +64,16 @@ struct Step {
               op::Load, op::Suspend>();
   }
   bool runs_probes() const { return is<op::Bind, op::Rescan, op::Load>(); }
+  // Whether it names that event or actor in any way.
+  bool mentions(const std::string& name) const;
+
+  bool is_interleaved() const { return race || inject; }
+  bool has_point() const { return !at.empty() || nth; }
+  void leave_alone() {
+    race = false;
+    inject = nth = {};
+    at.clear();
+  }
   // Whether it is an ioctl on its event's whole group.
   bool acts_on_group() const;
 };
@@ -78,6 +92,11 @@ struct Program {
     const Step* step = definition_of(name);
     return step != nullptr ? step->as<T>() : nullptr;
   }
+
+  // Without its races and injections.
+  Program one_at_a_time() const;
+  // Whether that step runs at the same time as the next.
+  bool races_at(size_t index) const { return index + 1 < steps.size() && steps[index].race; }
 
   template <typename... Any>
   size_t count() const {

@@ -42,6 +42,7 @@ struct FieldValues {
   BitNames bits;
   bool is_choice = false;  // Exactly one of `bits`.
   bool lower_is_simpler = true;
+  bool is_optional = false;                          // For text.
   std::span<const std::string_view> reserved_names;  // Which a reference may hold instead.
 };
 
@@ -67,7 +68,9 @@ struct StepField {
   bool is_common = false;  // Its owner is the step, not the operation.
 
   bool is_option() const { return role == Role::kOption; }
-  bool is_required() const { return type == Type::kNumber || type == Type::kText; }
+  bool is_required() const {
+    return type == Type::kNumber || (type == Type::kText && !values.is_optional);
+  }
   bool is_number() const { return type == Type::kNumber || type == Type::kOptionalNumber; }
   bool is_reference() const { return type == Type::kReference; }
 
@@ -111,7 +114,6 @@ struct Syntax {
 
   std::string_view name;  // The keyword, or an ioctl's command.
   bool is_ioctl = false;
-  bool can_race = false;  // As every ioctl can.
   // Another process has none of the agent's descriptors and mappings.
   bool works_in_any_process = false;
   // Every member, in the order in which it is printed. A subject comes first.

@@ -8,12 +8,13 @@
 namespace pmucheck {
 namespace {
 
+bool is_in_a_name(unsigned char letter) {
+  return std::isalnum(letter) != 0 || letter == '_';
+}
+
 bool is_good_name(std::string_view name) {
   constexpr size_t kLongest = 15;
-  const auto is_allowed = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 || letter == '_';
-  };
-  return !name.empty() && name.size() <= kLongest && std::ranges::all_of(name, is_allowed) &&
+  return !name.empty() && name.size() <= kLongest && std::ranges::all_of(name, is_in_a_name) &&
          std::ranges::count(kReservedTasks, name) == 0;
 }
 
@@ -39,6 +40,12 @@ Status check_values(const Step& step) {
       return input_error("'{}' is at least {}", field.name, field.values.least);
   }
   if (step.fail_nth == 0) return input_error("'fail-nth' counts from 1");
+  if (step.race && step.inject) return input_error("give 'race' or 'inject', not both");
+  if (step.has_point() && !step.is_interleaved())
+    return input_error(
+        "'at' and 'nth' say where a 'race' or an 'inject' happens; add one of those");
+  if (!std::ranges::all_of(step.at, is_in_a_name))
+    return input_error("'at' takes the name of a kernel function, not {}", excerpt(step.at));
   const std::string_view objection = step.operation.objection();
   return objection.empty() ? Status() : input_error("{}", objection);
 }
@@ -61,14 +68,19 @@ Status Validator::check_references(const Step& step) const {
   return {};
 }
 
-Status Validator::check_actor(const Step& step) const {
-  if (!racing_actor_.empty() && (step.race || step.by == racing_actor_)) {
-    return input_error("the step after a 'race' needs another actor, and cannot race too");
-  }
-  if (step.race && (step.by.empty() || !(step.syntax().is_ioctl || step.syntax().can_race))) {
+Status Validator::check_race(const Step& step) const {
+  if (!rival_) return {};
+  if (step.is_interleaved() || step.by == rival_->actor) {
     return input_error(
-        "'race' needs by=ACTOR on an ioctl, read, poll or work; the next step can be any");
+        "the step after a 'race' needs another actor, and cannot have 'race' or 'inject' too");
   }
+  if (!rival_->defined.empty() && step.mentions(rival_->defined))
+    return input_error("'{}' is not there yet, since its step races with this one",
+                       rival_->defined);
+  return {};
+}
+
+Status Validator::check_actor(const Step& step) const {
   if (step.by.empty()) return {};
   const ActorFacts& actor = actors_.at(step.by);
   if (actor.has_execed || actor.has_exited)
@@ -110,9 +122,9 @@ void Validator::add_actor(const op::Spawn& spawn, const ActorRef& parent) {
 
 Status Validator::end_actor(const Step& step) {
   ActorFacts& actor = actors_.at(step.subject());
-  if (!actor.is_leaf || !step.by.empty() || step.subject() == racing_actor_) {
+  if (!actor.is_leaf || step.subject() == step.by || (rival_ && step.subject() == rival_->actor)) {
     return input_error(
-        "'{}' is for the agent's own thread, on an actor that it spawned, that has spawned nobody "
+        "'{}' is for another actor, which the agent's own thread spawned, which has spawned nobody "
         "and is not racing",
         step.operation_name());
   }
@@ -127,10 +139,13 @@ Status Validator::add(const Step& step) {
   if (++steps_ > kMostSteps) return input_error("a program has at most {} steps", kMostSteps);
   TRY(check_values(step));
   TRY(check_references(step));
+  TRY(check_race(step));
   TRY(check_actor(step));
   if (step.is<op::Exit, op::Exec>()) TRY(end_actor(step));
-  racing_actor_ = step.race ? step.by : ActorRef();
-  return step.syntax().defines() ? define(step) : Status();
+  if (step.syntax().defines()) TRY(define(step));
+  rival_.reset();
+  if (step.race) rival_ = {step.by, step.syntax().defines() ? step.subject() : ""};
+  return {};
 }
 
 Status validate(const Program& program) {

@@ -24,6 +24,7 @@ class Validator {
   };
 
   Status check_references(const Step& step) const;
+  Status check_race(const Step& step) const;
   Status check_actor(const Step& step) const;
   Status define(const Step& step);
   void add_actor(const op::Spawn& spawn, const ActorRef& parent);
@@ -31,7 +32,12 @@ class Validator {
 
   std::vector<std::pair<std::string, Resource>> resources_;
   std::map<std::string, ActorFacts> actors_;
-  std::string racing_actor_;
+  // Of the last step, if it races with this one.
+  struct Rival {
+    std::string actor;
+    std::string defined;
+  };
+  std::optional<Rival> rival_;
   size_t steps_ = 0;
 };
 

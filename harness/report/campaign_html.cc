@@ -98,8 +98,9 @@ std::string finding_entry(const ListedFinding& entry) {
   if (finding.programs_before != 0)
     add("Also kept", fmt::format("the {} programs that ran before it", finding.programs_before));
   html += fmt::format("</table>\n<pre>{}</pre>\n", escape(trim(finding.program)));
-  if (!finding.evidence.empty())
-    html += fmt::format("<pre>{}</pre>\n", escape(join(finding.evidence, "\n")));
+  for (const auto* lines : {&finding.interleaving, &finding.evidence}) {
+    if (!lines->empty()) html += fmt::format("<pre>{}</pre>\n", escape(join(*lines, "\n")));
+  }
   return html + "</div></details>\n";
 }
 

@@ -32,6 +32,7 @@ struct Finding {
   std::string observed;
   std::optional<uint64_t> step;  // Counted from 1.
   std::vector<std::string> evidence;
+  std::vector<std::string> interleaving;  // Its race or injection, as two columns.
   std::vector<std::string> consequences;  // The signatures of what may only follow from it.
   std::optional<Witness> witness;         // A campaign does not store it.
 
@@ -51,7 +52,7 @@ struct Finding {
   // What a campaign stores.
   PMUCHECK_FIELDS(signature, rule, pmu, severity, former_signatures, key, known, note, defect,
                   suspects, expected, observed, step, evidence, consequences, kernel, backing,
-                  variant, minimized, replays, reproduced, programs_before, program)
+                  variant, minimized, replays, reproduced, programs_before, program, interleaving)
 
   static Finding of(const Violation& violation, const Program& program, const Machine& machine);
   // Takes another program that shows it, with that program's witness.

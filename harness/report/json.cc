@@ -46,6 +46,7 @@ Json encode(const Finding& finding) {
           {"observed", finding.observed},
           {"step", finding.step ? Json(*finding.step) : Json()},
           {"witness", finding.witness ? encode(*finding.witness) : Json()},
+          {"interleaving", finding.interleaving},
           {"consequences", finding.consequences},
           {"backing", finding.backing},
           {"variant", finding.variant},

@@ -20,8 +20,9 @@ struct Difference {
   std::string expected;
   std::string observed;
   std::string backing;
-  std::string program;  // As text.
-  std::string cause;    // Where two names can stand for one difference.
+  std::string program;                    // As text.
+  std::vector<std::string> interleaving;  // As a Finding has it.
+  std::string cause;                      // Where two names can stand for one difference.
 };
 
 // One line of code that a patch adds or removes.

@@ -37,6 +37,8 @@ std::string difference_text(const Difference& difference, std::string_view headi
     if (!value.empty()) text += fmt::format("  {:<10}{}\n", label, printable(value));
   }
   if (difference.kind == Category::kFlaky) return text;
+  for (const std::string& line : difference.interleaving)
+    text += fmt::format("  {}\n", printable(line));
   for (const std::string_view line : split(trim(difference.program), '\n'))
     text += fmt::format("    {}\n", printable(line));
   return text;
@@ -146,6 +148,7 @@ std::string to_json(const KernelComparison& comparison, const std::string& resul
                       {"expected", difference.expected},
                       {"observed", difference.observed},
                       {"backing", difference.backing},
+                      {"interleaving", difference.interleaving},
                       {"program", difference.program}});
     }
   }

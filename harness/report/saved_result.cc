@@ -74,6 +74,7 @@ Result<Finding> read_finding(const SortedJson& json, std::set<std::string>& name
                   .suspects = member<Names>(json, "suspects"),
                   .expected = text("expected"),
                   .observed = text("observed"),
+                  .interleaving = member<Names>(json, "interleaving"),
                   .consequences = member<Names>(json, "consequences"),
                   .backing = text("backing"),
                   .variant = text("variant"),

@@ -101,6 +101,14 @@ std::string condensed(const std::vector<std::string>& items) {
   return fmt::format("{} ... ({} in all)", join(runs, ", "), items.size());
 }
 
+std::string_view meeting_text(const Step& step, const Interleaving& interleaving) {
+  if (!interleaving.has_met()) return step.inject ? ", not interrupted," : ", with no overlap,";
+  if (interleaving.address == 0) return ", overlapping the next,";
+  if (step.inject) return interleaving.took_effect ? ", interrupted," : ", not interrupted,";
+  return interleaving.took_effect ? ", parked for all of the next,"
+                                  : ", parked until the next blocked,";
+}
+
 std::string result_text(const Step& step, const StepResult& result) {
   if (!result.ran) return "skipped";
   std::string text = result.error != 0 ? errno_name(result.error) : std::to_string(result.result);
@@ -110,6 +118,7 @@ std::string result_text(const Step& step, const StepResult& result) {
   for (ByteReader reader(words); reader.remaining() >= sizeof(uint64_t);)
     text += fmt::format(" [{}]", reader.read<uint64_t>());
   for (const Signal& signal : result.signals) text += fmt::format(", signal {}", signal.number);
+  if (result.interleaving) text += meeting_text(step, *result.interleaving);
   return text +
          fmt::format("{} on CPU {}", result.fault_injected ? ", with a fault," : "", result.cpu);
 }

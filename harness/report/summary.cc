@@ -33,6 +33,7 @@ std::vector<std::string> describe(const Finding& finding) {
   if (finding.replays != 0)
     add("replayed:", fmt::format("reproduced {} of {}", finding.reproduced, finding.replays));
   for (const std::string& line : finding.evidence) lines.push_back("  | " + printable(line));
+  for (const std::string& line : finding.interleaving) lines.push_back("  " + printable(line));
   // A known finding's program is not shrunk, and would bury the new ones.
   if (finding.known) return lines;
   for (const std::string_view line : program) lines.push_back(fmt::format("    {}", line));

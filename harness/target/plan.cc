@@ -93,7 +93,9 @@ size_t TargetPlan::minor_boots() const {
 Result<std::unique_ptr<Target>> TargetPlan::start(size_t boot) const {
   if (board) return start_agent(board, patience);
   if (guests.empty()) return start_agent(local_launcher(tier), patience);
-  return start_agent(TRY(guest_launcher(guests[boot])), patience);
+  std::unique_ptr<Target> guest = TRY(start_agent(TRY(guest_launcher(guests[boot])), patience));
+  guest->lab = lab;
+  return guest;
 }
 
 }  // namespace pmucheck

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "base/result.h"
+#include "lab/lab.h"
 #include "machine/machine.h"
 #include "transcript/protocol.h"
 #include "transcript/transcript.h"
@@ -31,6 +32,8 @@ class Target {
   virtual void discard() = 0;
   // From now on, has the next guest booted before it is needed, where two can be up at once.
   virtual Status keep_a_spare() { return {}; }
+
+  std::optional<lab::Lab> lab;  // If it is one.
 
   // The answers to any requests under way are dropped.
   Result<Transcript> run(const protocol::Request& request) {

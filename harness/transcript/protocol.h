@@ -54,9 +54,10 @@ struct Request {
   Probes probes;
   uint32_t chance = 0;         // Unless 0, the models' chance events start afresh from it.
   bool is_last_audit = false;  // kmemleak must scan now, however recently it did.
+  bool lists_points = false;   // For a program without races or injections.
 
   PMUCHECK_FIELDS(program, depth, feedback, bare_loops, wants_gcov, is_admitted, probes, chance,
-                  is_last_audit)
+                  is_last_audit, lists_points)
 
   bool is_thorough() const { return depth != Depth::kQuick; }
 };

@@ -97,6 +97,27 @@ struct Signal {
   PMUCHECK_FIELDS(number, code, data)
 };
 
+// What came of a step's `race` or `inject`.
+struct Interleaving {
+  // Stored files hold these numbers. Without a point, an `inject` is kNotMet too.
+  enum class Meeting { kNotMet = 0, kOtherWasFirst = 1, kMet = 2 };
+
+  Meeting meeting = Meeting::kNotMet;
+  // The rest is a lab's; see pmucheck_hit.
+  uint64_t address = 0;
+  uint64_t other_address = 0;
+  uint64_t kernel_loops = 0;
+  bool took_effect = false;
+  bool was_masked = false;
+  // In a race with work: each ring's data_head as the other step began.
+  std::map<std::string, uint64_t> heads_seen;
+
+  PMUCHECK_FIELDS(meeting, address, other_address, kernel_loops, took_effect, was_masked,
+                  heads_seen)
+
+  bool has_met() const { return meeting == Meeting::kMet; }
+};
+
 struct StepResult {
   bool ran = false;  // False if its event, mapping or actor was not there.
   int64_t result = 0;
@@ -116,9 +137,11 @@ struct StepResult {
   std::vector<ModelFact> facts;
   Holdings holdings;
   std::optional<Census> census;
+  // After a race, the second step has all that was seen of the rings, signals and models.
+  std::optional<Interleaving> interleaving;
 
   PMUCHECK_FIELDS(ran, result, error, value, cpu, tid, fault_injected, data, signals, clock_ns,
-                  rings, facts, holdings, census)
+                  rings, facts, holdings, census, interleaving)
 
   bool succeeded() const { return ran && error == 0; }
 };
@@ -148,6 +171,14 @@ struct RegisterWrite {
   uint64_t value = 0;
 };
 
+// The points that each step came to, in order.
+struct PointListing {
+  std::vector<Bytes> steps;                   // Each is an array of pmucheck_point.
+  std::map<uint32_t, std::string> functions;  // By key.
+
+  PMUCHECK_FIELDS(steps, functions)
+};
+
 // What a request asked for beside the program's own results. Never stored.
 struct Extras {
   bool has_kcov = false;
@@ -159,8 +190,10 @@ struct Extras {
   std::map<std::string, std::string> gcov_files;  // By path below debugfs's gcov directory.
   std::optional<std::vector<uint32_t>> watched;   // Which of the probes' counters moved.
   std::vector<RegisterWrite> register_writes;
+  PointListing points;
 
-  PMUCHECK_FIELDS(has_kcov, edges, arcs, comparisons, run_ns, gcov_files, watched, register_writes)
+  PMUCHECK_FIELDS(has_kcov, edges, arcs, comparisons, run_ns, gcov_files, watched, register_writes,
+                  points)
 };
 
 // All that was observed while one program ran.

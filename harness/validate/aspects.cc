@@ -31,7 +31,7 @@ std::string answer_to(const Step& step, const StepResult& result) {
 int steps_to_compare(const Run& run, const Judgement& judgement) {
   int end = static_cast<int>(run.moments.size());
   for (const Moment& moment : run.moments) {
-    if (moment.step->fail_nth) end = std::min(end, moment.index);
+    if (moment.step->fail_nth || moment.step->inject) end = std::min(end, moment.index);
   }
   for (const Violation& violation : judgement.violations) {
     if (violation.step() != kNoStep) end = std::min(end, violation.step());

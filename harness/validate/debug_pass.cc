@@ -32,7 +32,9 @@ DebugPass::DebugPass(Evidence& evidence, DifferentialTest::Starter starter, cons
       }),
       test_(evidence, {.wants = wants_, .where = std::string(kInDebugProfile)}) {}
 
-Result<uint64_t> DebugPass::run(std::span<const Program> programs, Seconds duration) {
+Result<uint64_t> DebugPass::run(std::span<const Program> programs,
+                                const std::function<RacePlan(const Machine&)>& plan_races,
+                                Seconds duration) {
   auto target = starter_(kPatched);
   if (!target) {
     // This blames the patch only if the base comes up.
@@ -40,8 +42,27 @@ Result<uint64_t> DebugPass::run(std::span<const Program> programs, Seconds durat
     target = TRY(starter_(kPatched));
   }
   std::optional<Examiner> guest(std::in_place, std::move(*target), wants_);
-  const uint64_t ran = TRY(search(*guest, programs, duration));
+  uint64_t ran = TRY(search(*guest, programs, duration));
+  std::vector<Program> races;
+  if (!evidence_.has_regressed()) {
+    RacePlan plan = plan_races(guest->machine());
+    const Clock::time_point started = Clock::now();
+    plan.goes_on = [&](uint64_t /*runs*/) {
+      return Clock::now() - started < 2 * duration && !evidence_.has_regressed();
+    };
+    plan.observer = [&](const Program& /*program*/, const Examined& /*examined*/) {
+      logging::progress(
+          fmt::format("{}: {} programs in the debug profile", guest->machine().variant, ++ran));
+    };
+    races = TRY(search_for_races(*guest, kPatched, evidence_, plan));
+  }
   guest.reset();
+  if (!races.empty() && TRY(test_.boot(starter_))) {
+    for (const Program& program : races) {
+      if (!was_interrupted() && !evidence_.has_regressed())
+        TRY(test_.run(program, Depth::kThorough, kDebugOrigin));
+    }
+  }
   for (Suspicion& suspicion : std::exchange(suspicions_, {})) {
     if (!was_interrupted() && !evidence_.has_regressed()) TRY(prove(std::move(suspicion)));
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "validate/differential_test.h"
+#include "validate/race_comparison.h"
 
 namespace pmucheck {
 
@@ -11,8 +11,10 @@ class DebugPass {
   // Of the rules that `wants`, it keeps to those on the kernel's log and life.
   DebugPass(Evidence& evidence, DifferentialTest::Starter starter, const RuleFilter& wants);
 
-  // As many of the programs as fit in the time, not counting boots. Gives how many that was.
-  Result<uint64_t> run(std::span<const Program> programs, Seconds duration);
+  // As many of the programs as fit in the time, not counting boots, and then races for twice as
+  // long. Gives how many runs that was.
+  Result<uint64_t> run(std::span<const Program> programs,
+                       const std::function<RacePlan(const Machine&)>& plan_races, Seconds duration);
 
  private:
   // A report, and the programs of its boot. The last of them showed it.

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "examine/interrupt.h"
+#include "examine/race_search.h"
 #include "examine/shrink.h"
 #include "program/text.h"
 #include "properties/kernel_report.h"
@@ -203,7 +204,8 @@ Status DifferentialTest::run(const Program& program, Depth depth, const std::str
 // The models of both kernels, and of every validation, make the same choices for one program.
 Result<DifferentialTest::FirstRuns> DifferentialTest::stream(Side side,
                                                              std::span<const Program> programs,
-                                                             RunCache* cache) {
+                                                             RunCache* cache,
+                                                             std::atomic<size_t>& end) {
   Examiner& guest = examiner(side);
   FirstRuns first{std::vector<FirstRun>(programs.size())};
   const auto finish = [&](size_t place, Examined examined) {
@@ -212,8 +214,8 @@ Result<DifferentialTest::FirstRuns> DifferentialTest::stream(Side side,
     first.runs[place].examined = std::move(examined);
   };
   std::deque<size_t> under_way;
-  for (size_t next = 0; next < programs.size() || !under_way.empty();) {
-    if (next < programs.size() && guest.has_room()) {
+  for (size_t next = 0; next < end || !under_way.empty();) {
+    if (next < end && guest.has_room()) {
       const Program& program = programs[next];
       if (auto stored = cache != nullptr ? cache->find(machine(side), program) : std::nullopt) {
         ++runs_from_cache_;
@@ -224,10 +226,17 @@ Result<DifferentialTest::FirstRuns> DifferentialTest::stream(Side side,
       }
       continue;
     }
+    if (under_way.empty()) break;
     if (guest.is_audit_due())
       std::ranges::move(TRY(guest.audit()), std::back_inserter(first.culprits));
     auto [program, examined] = TRY(guest.collect());
     if (cache != nullptr) cache->keep(program, examined);
+    // Each hang costs a time-out, so it is looked into before anything else is run.
+    if (examined.transcript.ending == Ending::kHung) {
+      end = std::min<size_t>(end, under_way.front() + 1);
+      guest.drop_uncollected();
+      under_way.resize(1);
+    }
     finish(under_way.front(), std::move(examined));
     under_way.pop_front();
   }
@@ -236,16 +245,19 @@ Result<DifferentialTest::FirstRuns> DifferentialTest::stream(Side side,
 
 Status DifferentialTest::run_batch(std::span<const Program> programs, const std::string& origin,
                                    RunCache* cache) {
+  std::atomic<size_t> end = programs.size();
   set_watching(true);
   BothSides<FirstRuns> first = TRY(side_by_side_.both<FirstRuns>(
-      [&](Side side) { return stream(side, programs, side == kBase ? cache : nullptr); }));
+      [&](Side side) { return stream(side, programs, side == kBase ? cache : nullptr, end); }));
   set_watching(false);
-  for (size_t place = 0; place < programs.size() && !was_interrupted(); ++place) {
+  for (size_t place = 0; place < end && !was_interrupted(); ++place) {
     TRY(compare(programs[place],
                 {std::move(first[kBase].runs[place]), std::move(first[kPatched].runs[place])},
                 Depth::kQuick, origin));
   }
-  return pursue({std::move(first[kBase].culprits), std::move(first[kPatched].culprits)});
+  TRY(pursue({std::move(first[kBase].culprits), std::move(first[kPatched].culprits)}));
+  const bool is_done = end == programs.size() || was_interrupted() || evidence_.has_regressed();
+  return is_done ? Status() : run_batch(programs.subspan(end), origin, cache);
 }
 
 Status DifferentialTest::compare(const Program& program, BothSides<FirstRun> first, Depth depth,
@@ -332,6 +344,26 @@ Result<bool> DifferentialTest::look_into_findings(const Program& program,
   return differs;
 }
 
+// A point's number need not mean the same place in both kernels.
+Result<bool> DifferentialTest::shows_at_another_point(Side side, const Program& program,
+                                                      const std::string& signature) {
+  constexpr unsigned kMostBoots = 3;
+  const std::optional<RaceSite> site = RaceSite::in(program);
+  if (!site || !site->stopped().has_point()) return false;
+  bool shows = false;
+  unsigned boots = 0;
+  const auto visit = [&](const Program& /*aimed*/, const Examined& examined) -> Result<bool> {
+    logging::progress(fmt::format("looking for {} at the other kernel's points", signature));
+    evidence_.note(side, examined.judgement);
+    shows = examined.judgement.find(signature) != nullptr;
+    boots += examined.needs_fresh_kernel() ? 1 : 0;
+    return !shows && boots < kMostBoots;
+  };
+  TRY(RaceSearch(examiner(side), {}, visit).sweep(*site));
+  // A kernel that keeps dying there has not been shown to be the better one.
+  return shows || boots == kMostBoots;
+}
+
 Status DifferentialTest::try_finding(Proof proof, Depth depth) {
   Finding& finding = proof.sighting.finding;
   const std::string signature = finding.signature;
@@ -347,6 +379,7 @@ Status DifferentialTest::try_finding(Proof proof, Depth depth) {
     evidence_.note(other_than(side), other.judgement);
     return {};
   }
+  if (TRY(shows_at_another_point(other_than(side), program, signature))) return {};
   Pair fresh = TRY(boot_pair());
   const unsigned needed = sightings_needed(proof.sighting.run, depth);
   while (finding.reproduced < needed) {
@@ -387,6 +420,7 @@ Status DifferentialTest::shrink_regression(Pair& pair, Proof& proof, Depth depth
     evidence_.note(kBase, base.judgement);
     return {};
   }
+  if (TRY(shows_at_another_point(kBase, shrunk.program, signature))) return {};
   proof.sighting = std::move(shrunk);
   return {};
 }

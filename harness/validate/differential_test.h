@@ -56,7 +56,9 @@ class DifferentialTest {
     std::vector<Culprit> culprits;
   };
 
-  Result<FirstRuns> stream(Side side, std::span<const Program> programs, RunCache* cache);
+  // Up to `end`, which either side may lower.
+  Result<FirstRuns> stream(Side side, std::span<const Program> programs, RunCache* cache,
+                           std::atomic<size_t>& end);
   Status compare(const Program& program, BothSides<FirstRun> first, Depth depth,
                  const std::string& origin, std::span<const std::string_view> shows = {});
   Status pursue(const BothSides<std::vector<Culprit>>& culprits);
@@ -66,6 +68,8 @@ class DifferentialTest {
   Result<Pair> boot_pair();
   Result<bool> look_into_findings(const Program& program, const BothSides<Examined>& first,
                                   Depth depth, const std::string& origin);
+  Result<bool> shows_at_another_point(Side side, const Program& program,
+                                      const std::string& signature);
   Status try_finding(Proof proof, Depth depth);
   Status shrink_regression(Pair& pair, Proof& proof, Depth depth);
   Status try_reach(const Program& program, const std::string& origin, std::string_view rule);

@@ -107,6 +107,7 @@ void Evidence::conclude(KernelComparison& comparison) const {
     comparison.differences.push_back({proof.side == kBase ? Category::kFixed : Category::kRegressed,
                                       finding.signature, proof.detail, finding.expected,
                                       finding.observed, finding.backing, finding.program});
+    comparison.differences.back().interleaving = finding.interleaving;
   }
   for (const Side side : {kPatched, kBase}) {
     for (const auto& [signature, times] : seen_[side]) {

@@ -95,6 +95,8 @@ class Lane : public ProgramRunner {
     note_stage("the rest of the corpus");
     TRY(search());
     note_stage("search");
+    if (goes_on() && !regressed_at_) TRY(race());
+    note_stage("races");
     for (const Side side : {kBase, kPatched}) test_.examiner(side).announce_last_audit();
     return goes_on() ? test_.audit() : Status();
   }
@@ -237,6 +239,27 @@ class Lane : public ProgramRunner {
     return {};
   }
 
+  Status race() {
+    ResultBuilder& builder = result_.builder;
+    if (!result_.entrants.contains(share_.boot)) return {};
+    Entrants& entrants = result_.entrants[share_.boot];
+    entrants.subjects.clear();
+    for (const Pmu* pmu : subjects_) entrants.subjects.push_back(pmu->name);
+    const Clock::time_point started = Clock::now();
+    RacePlan plan = trial_.plan_races(entrants, machine(), builder.result.seed + share_.first_case);
+    plan.goes_on = [&](uint64_t runs) {
+      return !trial_.has_failed && !trial_.evidence.has_regressed() &&
+             (trial_.cases ? runs < share_.cases
+                           : Clock::now() - started < trial_.racing_time / shares_);
+    };
+    plan.observer = [&](const Program& program, const Examined& examined) {
+      ++result_.raced;
+      builder.count(program, examined.judgement);
+      logging::progress(fmt::format("{}: {} races tried", machine().variant, result_.raced));
+    };
+    return compare_races(test_, trial_.evidence, plan);
+  }
+
   // Of this boot, and of any that it replaced.
   Status read_coverage() {
     std::set<std::string> changed;
@@ -269,6 +292,19 @@ class Lane : public ProgramRunner {
 };
 
 }  // namespace
+
+RacePlan Trial::plan_races(const Entrants& entrants, const Machine& machine, uint64_t seed) const {
+  RacePlan plan{{.seed = seed, .avoided = KnownDefects(machine), .focus = raced_functions}};
+  for (const std::string& name : entrants.subjects) {
+    if (const Pmu* pmu = machine.find_pmu(name)) plan.settings.subjects.push_back(pmu);
+  }
+  // A pioneer counts for many, since the others are much alike.
+  const size_t copies = 1 + entrants.others.size() / (entrants.pioneers.size() + 1) / 2;
+  for (size_t copy = 0; copy < copies; ++copy)
+    plan.bases.insert(plan.bases.end(), entrants.pioneers.begin(), entrants.pioneers.end());
+  plan.bases.insert(plan.bases.end(), entrants.others.begin(), entrants.others.end());
+  return plan;
+}
 
 Status run_lane(Trial& trial, std::span<const Share> shares, LaneResult& result) {
   Lane lane(trial, shares.size(), result);

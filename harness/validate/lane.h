@@ -10,9 +10,17 @@
 #include "validate/change_site.h"
 #include "validate/differential_test.h"
 #include "validate/kernel_pair.h"
+#include "validate/race_comparison.h"
 #include "validate/stored_programs.h"
 
 namespace pmucheck {
+
+// The programs that entered the change on one variant, and broke no rule there.
+struct Entrants {
+  std::vector<Program> pioneers;  // Each took an arc that none before it had.
+  std::vector<Program> others;
+  std::vector<std::string> subjects;  // The PMUs that programs were made for.
+};
 
 // What all lanes of one validation work from, and what they find.
 struct Trial {
@@ -28,16 +36,15 @@ struct Trial {
   // Without it, time limits each stage.
   std::optional<uint64_t> cases;
   Seconds search_time{};
+  Seconds racing_time{};
+  std::set<std::string> raced_functions;  // Those that the changed ones were compiled into.
 
   std::deque<RunCache> base_runs;  // For each variant.
   Evidence evidence;
   std::atomic<bool> has_failed = false;
-};
 
-// The programs that entered the change on one variant, and broke no rule there.
-struct Entrants {
-  std::vector<Program> pioneers;  // Each took an arc that none before it had.
-  std::vector<Program> others;
+  // All but how long it goes on, and who is told.
+  RacePlan plan_races(const Entrants& entrants, const Machine& machine, uint64_t seed) const;
 };
 
 // What came of one lane, apart from its evidence.
@@ -46,6 +53,7 @@ struct LaneResult {
   BothSides<lab::Coverage> coverage;
   std::map<size_t, Entrants> entrants;  // By boot.
   uint64_t searched = 0;
+  uint64_t raced = 0;
   uint64_t runs_from_cache = 0;
   uint64_t entered = 0;
   std::set<size_t> own_that_ran;  // Places in StoredPrograms::own.

@@ -89,6 +89,7 @@ class Validation {
     trial_.counts_the_base = std::ranges::any_of(changed_lines(), &ChangedLine::is_removed);
     trial_.cases = settings_.cases;
     trial_.search_time = TRY(parse_duration("--for", settings_.duration));
+    trial_.racing_time = trial_.search_time / 2;
     for (const Guest& guest : trial_.plans[kBase].guests)
       trial_.base_runs.emplace_back(TRY(RunCache::file_for(kernels_.labs[kBase], guest)));
     return {};
@@ -104,6 +105,9 @@ class Validation {
       counted.insert(counters.function);
     const auto has_counters = [&](const std::string& name) { return counted.contains(name); };
     const ChangeSite& site = trial_.site = locate_change(kernels_.files, sources, has_counters);
+    trial_.raced_functions = locate_change(kernels_.files, sources, [&](const std::string& name) {
+                               return trial_.symbols[kPatched].has(name);
+                             }).functions;
     // Otherwise no program could be seen to enter, and all must be taken to.
     if (std::ranges::none_of(site.functions, has_counters)) return;
     trial_.watch = fuzz::Watch(trial_.symbols[kPatched], [&](const std::string& name) {
@@ -130,8 +134,10 @@ class Validation {
       for (auto& [boot, entrants] : lane.entrants) {
         std::ranges::move(entrants.pioneers, std::back_inserter(all_.entrants[boot].pioneers));
         std::ranges::move(entrants.others, std::back_inserter(all_.entrants[boot].others));
+        if (!entrants.subjects.empty()) all_.entrants[boot].subjects = entrants.subjects;
       }
       all_.searched += lane.searched;
+      all_.raced += lane.raced;
       all_.runs_from_cache += lane.runs_from_cache;
       all_.entered += lane.entered;
       all_.own_that_ran.merge(lane.own_that_ran);
@@ -182,6 +188,8 @@ class Validation {
     remark(fmt::format(
         "{} programs were compared, {} of them from the search, seed {}; hardware PMUs are models",
         all_.builder.result.programs, all_.searched, seed()));
+    if (all_.raced != 0)
+      remark(fmt::format("{} of them were races or injected interrupts", all_.raced));
     if (all_.entered != 0)
       remark(fmt::format("{} of them entered a changed function", all_.entered));
     if (all_.runs_from_cache != 0)
@@ -228,8 +236,12 @@ class Validation {
         const auto start = [&](Side side) -> Result<std::unique_ptr<Target>> {
           return TRY(debug_plan(side)).start(share.boot);
         };
+        const auto plan_races = [&](const Machine& machine) {
+          return trial_.plan_races(entrants->second, machine, ~seed() + index);
+        };
         ran += TRY(DebugPass(trial_.evidence, start, all_.builder.rule_filter())
                        .run(programs_to_debug(entrants->second, trial_.stored.others, seed()),
+                            plan_races,
                             std::max(kDebugTime, trial_.search_time / 3) / hands[index].size()));
       }
       return {};

@@ -19,11 +19,11 @@ Rewrite::Rewrite(const Program& program) {
 }
 
 void Rewrite::put_before(int index, const std::vector<Step>& steps) {
-  add_once(places_[index].before, steps);
+  add_once(place(index).before, steps);
 }
 
 void Rewrite::put_after(int index, const std::vector<Step>& steps) {
-  add_once(places_[index].after, steps);
+  add_once(place(index).after, steps);
 }
 
 Program Rewrite::result() const {
@@ -35,7 +35,16 @@ Program Rewrite::result() const {
     validator = std::move(further);
     program.steps.push_back(step);
   };
-  for (const Place& place : places_) {
+  std::vector<Place> places = places_;
+  for (size_t index = 0; index + 1 < places.size(); ++index) {
+    Place& first = places[index];
+    Place& second = places[index + 1];
+    if (!first.step.race) continue;
+    if (second.is_dropped) first.step.leave_alone();
+    add_once(first.before, std::exchange(second.before, {}));
+    add_once(second.after, std::exchange(first.after, {}));
+  }
+  for (const Place& place : places) {
     std::ranges::for_each(place.before, add);
     if (!place.is_dropped) add(place.step);
     std::ranges::for_each(place.after, add);

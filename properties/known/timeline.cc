@@ -8,7 +8,8 @@ Timeline::Timeline(const Run& run) : run(run), state_(&run.final_state()) {
   const int reported = std::min(steps, static_cast<int>(transcript.steps.size()));
   // A thorough run reports each step as it ends, so only the next can have been under way.
   const bool was_cut_off = transcript.ending != Ending::kFinished;
-  reached_ = std::min(steps, reported + (was_cut_off && transcript.is_thorough ? 1 : 0));
+  const int under_way = run.program.races_at(reported) ? 2 : 1;
+  reached_ = std::min(steps, reported + (was_cut_off && transcript.is_thorough ? under_way : 0));
   const int end = was_cut_off && !transcript.is_thorough ? steps : reached_;
 
   for (const Moment& moment : run.moments) {

@@ -1,6 +1,7 @@
 #include "properties/known/triage.h"
 
 #include "properties/scenario.h"
+#include "properties/state/orderings.h"
 
 namespace pmucheck {
 namespace {
@@ -17,6 +18,23 @@ bool can_explain(const Trigger& trigger, const Violation& violation, const Timel
   };
   return precedes(trigger, violation) &&
          (trigger.victims.empty() || std::ranges::any_of(trigger.victims, is_concerned));
+}
+
+void take_out(const Run& run, const Violation& violation, std::span<const Defect* const> defects,
+              Rewrite& rewrite) {
+  const Timeline timeline(run);
+  for (const Defect* defect : defects) {
+    const Triggers triggers = defect->triggers_in(timeline);
+    const auto explains_it = [&](const Trigger& trigger) {
+      return can_explain(trigger, violation, timeline);
+    };
+    // A consequence has its cause's suspects, whose triggers may name another event.
+    const bool is_direct = std::ranges::any_of(triggers, explains_it);
+    for (const Trigger& trigger : triggers) {
+      if (is_direct ? explains_it(trigger) : precedes(trigger, violation))
+        defect->take_out(timeline, trigger, rewrite);
+    }
+  }
 }
 
 }  // namespace
@@ -86,20 +104,18 @@ std::vector<const Defect*> name_suspects(const Timeline& timeline,
 Program without_triggers(const Machine& machine, const Program& program,
                          const Transcript& transcript, const Violation& violation,
                          std::span<const Defect* const> defects) {
-  const Run run(machine, program, transcript, Run::Traces::kLeftAlone);
-  const Timeline timeline(run);
   Rewrite rewrite(program);
-  for (const Defect* defect : defects) {
-    const Triggers triggers = defect->triggers_in(timeline);
-    const auto explains_it = [&](const Trigger& trigger) {
-      return can_explain(trigger, violation, timeline);
-    };
-    // A consequence has its cause's suspects, whose triggers may name another event.
-    const bool is_direct = std::ranges::any_of(triggers, explains_it);
-    for (const Trigger& trigger : triggers) {
-      if (is_direct ? explains_it(trigger) : precedes(trigger, violation))
-        defect->take_out(timeline, trigger, rewrite);
-    }
+  const std::vector<Ordering> orderings = orderings_of(program, transcript);
+  if (orderings.empty())
+    take_out(Run(machine, program, transcript, Run::Traces::kLeftAlone), violation, defects,
+             rewrite);
+  for (const Ordering& ordering : orderings) {
+    Violation renumbered = violation;
+    if (const int step = violation.step(); step != kNoStep)
+      renumbered.witness.left.step = std::max(step, ordering.places[step]);
+    rewrite.go_by(ordering.places);
+    take_out(Run(machine, ordering.program, ordering.transcript, Run::Traces::kLeftAlone),
+             renumbered, defects, rewrite);
   }
   return rewrite.result();
 }

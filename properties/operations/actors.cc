@@ -36,21 +36,6 @@ void affect(const AnyOf<op::Exit, op::Exec> auto& ending, const Transition& tran
   for (ActorState& actor : state.actors) actor.has_execed |= is_exec && actor.name == ending.actor;
 }
 
-void race(Mover& mover, int event) {
-  const std::string racer = mover.draft.fresh_actor_name();
-  if (mover.machine.tier != Tier::kDisruptive ||
-      !mover.draft.add(op::Spawn{.name = racer, .cpu = mover.dice.pick(mover.machine.usable_cpus)}))
-    return;
-  do {
-    const EventRef name = mover.at(event).name;
-    const auto call =
-        mover.dice.one_of<Operation>({op::Disable{name}, op::Enable{name}, op::Read{name},
-                                      op::Poll{name}, op::SetOutput{name}, op::Reset{name}});
-    mover.draft.add({.operation = call, .by = racer, .race = true});
-    mover.dice.chance(50) ? mover.tear_down(event) : mover.turn(event);
-  } while (mover.dice.chance(50));
-}
-
 }  // namespace
 
 void Mover::spawn(int /*event*/) {
@@ -144,7 +129,6 @@ void affect_any(const op::ActorFamily& family, const Transition& transition) {
 Moves actor_moves() {
   return {{"spawn", 20, &Mover::spawn},
           {"end-actor", 20, &Mover::end_actor},
-          {"race", 8, race},
           {"pass-to-child", 120, &Mover::pass_to_child, &Mover::is_inherited}};
 }
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <iterator>
+#include <random>
 #include <string_view>
 
 namespace pmucheck {
@@ -37,6 +38,15 @@ class Dice {
   T one_of(std::initializer_list<T> choices) {
     return pick(choices);
   }
+};
+
+class SeededDice : public Dice {
+ public:
+  explicit SeededDice(uint64_t seed) : source_(seed) {}
+  uint64_t below(uint64_t bound) override { return source_() % bound; }
+
+ private:
+  std::mt19937_64 source_;
 };
 
 }  // namespace pmucheck

@@ -32,12 +32,16 @@ void expect_exact_count(const Run& run, int index, const Reading& reading, const
                         Verdict& verdict) {
   const EventState& event = run.event(index);
   const int start = start_of_count(run, index, reading.step);
-  const Bounds bounds = bounds_between(run, index, start, reading.step, [&](const WorkDone& work) {
+  Bounds bounds = bounds_between(run, index, start, reading.step, [&](const WorkDone& work) {
     return (event.attr.exclude_user ? 0 : loops_of(work) * cost.per_loop + cost.besides) +
            (event.attr.exclude_kernel ? 0 : cost.in_kernel);
   });
   const Operand count = seen(Observation::kCount, reading.value, reading.step);
   verdict.abstains(bounds.least != bounds.most, kMayNotHaveRun);
+  for (const Moment& moment : run.between(start, reading.step)) {
+    if (moment.injected_loops() != 0 && !event.attr.exclude_kernel)
+      bounds.add(Tri::kMaybe, moment.injected_loops() * cost.per_loop + cost.in_kernel);
+  }
   if (!verdict.abstains(has_cut_corners(run, reading.step), kCornersCut) &&
       !verdict.abstains(may_have_been_throttled(run, index, reading.step), kMayBeThrottled))
     verdict.expect(event, "too-low", count, Relation::kAtLeast,
@@ -148,7 +152,8 @@ void check_total(const Run& run, Verdict& verdict) {
       counts.clear();
     }
     if (moment.did<op::Open>()) counts[moment.event] = 0;
-    if (!moment.did<op::Read>() || moment.event == kNone ||
+    // An overflow within a read may come after the count was taken.
+    if (!moment.did<op::Read>() || moment.event == kNone || moment.injected_loops() != 0 ||
         !verdict.is_about(run.event(moment.event)))
       continue;
     note_counts(run, moment, counts);

@@ -20,6 +20,8 @@ bool overflows_seldom(const Run& run, int index, int step) {
     const uint64_t period = run.moments[work.step].after->events[index].attr.sample_period;
     overflows += 1 + (loops_of(work) * kMostForALoop + kMostBesideTheLoops) / period;
   }
+  for (const Moment& moment : run.between(0, step))
+    overflows += moment.injected_loops() != 0 ? 1 : 0;
   return !run.event(index).attr.freq && !run.follows_busy_actor(index) &&
          overflows < run.machine.max_sample_rate / kMostTicks;
 }

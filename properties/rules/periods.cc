@@ -52,6 +52,10 @@ void expect_periods(const Run& run, int index, const Stretch& stretch, Verdict& 
                  constant(periods + drift + (is_first ? 0 : 1), "the periods that passed"));
   const uint64_t past_the_last = (stretch.end->value - stretch.first_count) % period;
   uint64_t excused = drift + (past_the_last < event.driver->sampler->lateness(event) ? 1 : 0);
+  // An interrupt that has to wait may find that its event has been stopped.
+  excused += std::ranges::count_if(run.between(stretch.start, end), [](const Moment& moment) {
+    return moment.result->interleaving && moment.result->interleaving->was_masked;
+  });
   if (!has_kept_every_sample(*ring, event, end)) {
     const bool knows_losses = is_first && ring->writable &&
                               stretch.end->counts.members.size() == 1 &&
@@ -76,6 +80,8 @@ void check_periods(const Run& run, Verdict& verdict) {
     if (!samples_its_counter(run.event(index), run.machine)) continue;
     Stretch stretch{run.event(index).opened_at};
     for (const Reading& reading : run.readings[index]) {
+      // An overflow within a read may come after the count was taken.
+      if (run.moments[reading.step].injected_loops() != 0) continue;
       stretch.end = &reading;
       expect_periods(run, index, stretch, verdict);
       stretch = {reading.step, reading.value};
@@ -98,7 +104,8 @@ constexpr Rule kRules[] = {
      .exceptions = "FORMAT_LOST explains missing samples; a throttled event does not count. "
                    "Silicon, and AMD's branch sampling, may be "
                    "a tenth off, and Broadwell may put a sample off by 128 counts. Not for "
-                   "frequencies, inherited events or very short periods.",
+                   "frequencies, inherited events or very short periods. An injected overflow "
+                   "whose interrupt is masked may give none.",
      .source = "x86_perf_event_set_period, armpmu_event_set_period, each interrupt handler",
      .check = check_periods,
      .pmu = "core",

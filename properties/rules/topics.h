@@ -29,5 +29,6 @@ std::span<const Rule> rdpmc_rules();
 std::span<const Rule> precise_rules();
 std::span<const Rule> branch_rules();
 std::span<const Rule> life_rules();
+std::span<const Rule> race_rules();
 
 }  // namespace pmucheck

@@ -83,6 +83,7 @@ void Run::add_moment(int index) {
   const bool is_known = result.ran && (event != kNone || !step.acts_on(Resource::kEvent));
   moments.push_back({index, &step, &result, &before, &after, event,
                      is_known ? predict(step, before) : Prediction()});
+  moments.back().prediction.excuse(step.inject == PMUCHECK_DO_SIGNAL, EINTR);
   readings.resize(after.events.size());
 }
 

@@ -21,6 +21,11 @@ struct Moment {
   int event = kNone;  // The one that it made or acted on.
   Prediction prediction;
 
+  // Laps of the kernel's own loop that the counters were shown during it, to make one overflow.
+  uint64_t injected_loops() const {
+    return result->interleaving ? result->interleaving->kernel_loops : 0;
+  }
+
   template <typename... Any>
   bool did() const {
     return step->is<Any...>() && result->succeeded();
@@ -63,7 +68,7 @@ class Run {
   const Machine& machine;
   const Program& program;
   const Transcript& transcript;
-  // These stop where what follows cannot be known, as after a race.
+  // These stop where what follows cannot be known, as at a race that has not been put in order.
   std::vector<Moment> moments;
   std::string_view why_cut_short;  // Empty if they do not stop early.
   std::vector<RingHistory> rings;

@@ -39,9 +39,11 @@ CallResult perform(const op::Open& open, const StepContext& context) {
     return fd;
   }
   HeldEvent& event = resources.event(open.name);
+  // At once, so that a child that is forked meanwhile closes its copy.
+  event.fd = Fd(fd);
   // A descriptor that is not an event is not ours to close, whatever the kernel says.
   const int saved_errno = errno;
-  if (ioctl(fd, PERF_EVENT_IOC_ID, &context.outcome.value) == 0) event.fd = Fd(fd);
+  if (ioctl(fd, PERF_EVENT_IOC_ID, &context.outcome.value) != 0) event.fd.release();
   errno = saved_errno;
   event.pmu = pmu;
   event.attr = attr;

@@ -30,6 +30,42 @@ class ArmedFault {
   Fd control_;
 };
 
+bool uses_a_mapping(const Step& step) {
+  return std::holds_alternative<op::BufferFamily>(step.operation.family()) || step.is<op::Rdpmc>();
+}
+
+// The kernel has such calls take turns too: by the process's lock on its mappings, or a device's.
+bool share_bookkeeping(const Step& one, const Step& other) {
+  const auto is_about_devices = [](const Step& step) {
+    return std::holds_alternative<op::DeviceFamily>(step.operation.family());
+  };
+  return (uses_a_mapping(one) && uses_a_mapping(other) && one.subject() == other.subject()) ||
+         (is_about_devices(one) && is_about_devices(other));
+}
+
+// Gives what is to be held during the call.
+std::unique_lock<std::mutex> join_race(const StepContext& context) {
+  Resources& resources = context.resources;
+  const Step& step = context.step();
+  const Step& other = resources.program.steps[step.race ? context.index + 1 : context.index - 1];
+  if (!step.race && other.is<op::Work>() && !step.syntax().works_in_any_process) {
+    for (const HeldEvent& event : resources.events) {
+      if (event.ring.has_data()) resources.heads_seen[event.name] = event.ring.data_head();
+    }
+  }
+  return share_bookkeeping(step, other) ? std::unique_lock(resources.interleaver.bookkeeping)
+                                        : std::unique_lock<std::mutex>();
+}
+
+CallResult make_call(const StepContext& context, bool races) {
+  const auto held = races ? join_race(context) : std::unique_lock<std::mutex>();
+  const CallResult call =
+      std::visit([&](const auto& family) { return perform_any(family, context); },
+                 context.step().operation.family());
+  context.outcome.error = call && *call < 0 ? errno : 0;
+  return call;
+}
+
 }  // namespace
 
 void perform_step(Resources& resources, size_t index, StepOutcome& outcome) {
@@ -38,9 +74,8 @@ void perform_step(Resources& resources, size_t index, StepOutcome& outcome) {
   if (step.on) move_to_cpu(*step.on);
   const bool is_for_a_probe = step.runs_probes() && resources.machine.has_models;
   ArmedFault fault(step.fail_nth, is_for_a_probe ? kProbeFaultFile : kFailNthFile);
-  const CallResult call = std::visit(
-      [&](const auto& family) { return perform_any(family, context); }, step.operation.family());
-  outcome.error = call && *call < 0 ? errno : 0;
+  const CallResult call = make_call(context, resources.interleaver.enter(index));
+  resources.interleaver.leave(index);
   outcome.fault_injected = fault.disarm();
   outcome.ran = call.has_value();
   outcome.result = call.value_or(0);

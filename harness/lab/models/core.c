@@ -172,6 +172,24 @@ static long run_models(const struct pmucheck_run *run)
 	return 0;
 }
 
+bool pmucheck_overflow(struct pmucheck_hit *hit)
+{
+	const bool is_masked = irqs_disabled();
+	struct pmucheck_model *model;
+	bool can = false;
+	unsigned long flags;
+
+	if (in_nmi())
+		return false;
+	preempt_disable();
+	local_irq_save(flags);
+	list_for_each_entry(model, &models, link)
+		can = can || (model->overflow && model->overflow(hit, is_masked));
+	local_irq_restore(flags);
+	preempt_enable();
+	return can;
+}
+
 static long rest_models(void)
 {
 	struct pmucheck_model *model;
@@ -224,7 +242,7 @@ static long device_ioctl(struct file *file, unsigned int command, unsigned long 
 	case PMUCHECK_IOC_AT_REST:
 		return rest_models();
 	default:
-		return -ENOTTY;
+		return pmucheck_race_ioctl(command, (void __user *)argument);
 	}
 }
 
@@ -245,13 +263,18 @@ static struct miscdevice device = {
 	.mode = 0666,
 };
 
-/* Returns once what was handed to RCU has been freed, so that the agent can count what is left. */
-static int settle(const char *value, const struct kernel_param *parameter)
+void pmucheck_settle(void)
 {
 #ifdef PMUCHECK_HAS_KVFREE_RCU_BARRIER
 	kvfree_rcu_barrier();
 #endif
 	rcu_barrier();
+}
+
+/* So that the agent can count what is left. */
+static int settle(const char *value, const struct kernel_param *parameter)
+{
+	pmucheck_settle();
 	return 0;
 }
 module_param_call(settle, settle, NULL, NULL, 0200);

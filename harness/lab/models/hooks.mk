@@ -12,9 +12,10 @@ include $(pmucheck-models)/devices.mk
 # $(call pmucheck-shim,HEADER,OBJECTS): send their register accesses to a model.
 pmucheck-shim = $(foreach o,$(2),$(eval CFLAGS_$(o) += -include $(pmucheck-models)/$(1)))
 
-# $(call pmucheck-measure,OBJECTS): give them KCOV and gcov.
+# $(call pmucheck-measure,OBJECTS): give them KCOV, gcov and line tables.
 pmucheck-measure = $(call pmucheck-shim,arcs_shim.h,$(1)) \
-	$(foreach o,$(1),$(eval KCOV_INSTRUMENT_$(o) := y)$(eval GCOV_PROFILE_$(o) := y))
+	$(foreach o,$(1),$(eval KCOV_INSTRUMENT_$(o) := y)$(eval GCOV_PROFILE_$(o) := y) \
+		$(eval CFLAGS_$(o) += -g1))
 
 # $(call pmucheck-system,OBJECTS): measure drivers of system PMUs, and let their probes be upset.
 pmucheck-system = $(foreach o,$(1),$(eval CFLAGS_$(o) += -DPMUCHECK_SYSTEM_DRIVER \
@@ -25,7 +26,7 @@ pmucheck-system = $(foreach o,$(1),$(eval CFLAGS_$(o) += -DPMUCHECK_SYSTEM_DRIVE
 define pmucheck-measure-all
 KCOV_INSTRUMENT := y
 GCOV_PROFILE := y
-ccflags-y += -include $(pmucheck-models)/arcs_shim.h
+ccflags-y += -g1 -include $(pmucheck-models)/arcs_shim.h
 endef
 
 # Not boot code or the vDSO. Newer kernels tell those by is-kernel-object, and older ones by an "n".

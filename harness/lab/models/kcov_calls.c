@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Takes out, and puts back, the calls to KCOV that the compiler added. Even while KCOV records
- * nothing they treble the time of the perf core, since an emulator looks up every call and return.
+ * Takes out the calls to KCOV that the compiler added, puts them back, or makes points of them and
+ * of the calls to lock functions beside them. Even while KCOV records nothing they treble the time
+ * of the perf core, since an emulator looks up every call and return.
  */
 #include <linux/cacheflush.h>
+#include <linux/kallsyms.h>
 #include <linux/mm.h>
 #include <linux/stop_machine.h>
 #include <linux/vmalloc.h>
@@ -21,6 +23,12 @@ static const void *callee_of(const u8 *code)
 {
 	return *code == 0xe8 ? code + sizeof(no_operation) + *(const s32 *)(code + 1) : NULL;
 }
+
+static void encode_call(u8 *code, const u8 *site, const u8 *callee)
+{
+	code[0] = 0xe8;
+	*(s32 *)(code + 1) = callee - site - sizeof(no_operation);
+}
 #else
 #define CALL_ALIGNMENT 4
 static const u8 no_operation[] = { 0x1f, 0x20, 0x03, 0xd5 };
@@ -30,6 +38,11 @@ static const void *callee_of(const u8 *code)
 	const u32 word = le32_to_cpup((const __le32 *)code);
 
 	return word >> 26 == 0x25 ? code + 4 * (long)sign_extend32(word, 25) : NULL;
+}
+
+static void encode_call(u8 *code, const u8 *site, const u8 *callee)
+{
+	*(__le32 *)code = cpu_to_le32(0x25 << 26 | ((callee - site) / 4 & GENMASK(25, 0)));
 }
 #endif
 
@@ -57,23 +70,50 @@ static bool is_hook(const void *function)
 /* Only the agent asks, so there is no lock. */
 static struct call {
 	u32 offset;
-	u8 code[sizeof(no_operation)];
+	u8 forms[PMUCHECK_CALLS_TO_POINTS + 1][8];
 } * calls;
 static unsigned int call_count;
 static u8 *writable_text;
-static bool are_out;
+static unsigned long form = PMUCHECK_CALLS_TO_KCOV;
+
+static bool share_a_function(const u8 *earlier, const u8 *later)
+{
+	unsigned long size, offset;
+
+	return kallsyms_lookup_size_offset((unsigned long)later, &size, &offset) &&
+	       later - offset <= earlier;
+}
+
+static void add_call(const u8 *site, bool is_needed, const void *with_point)
+{
+	struct call *call = &calls[call_count++];
+
+	call->offset = site - (const u8 *)_stext;
+	memcpy(call->forms[PMUCHECK_CALLS_TO_KCOV], site, sizeof(no_operation));
+	memcpy(call->forms[PMUCHECK_CALLS_OUT], is_needed ? site : no_operation,
+	       sizeof(no_operation));
+	memcpy(call->forms[PMUCHECK_CALLS_TO_POINTS], no_operation, sizeof(no_operation));
+	if (with_point)
+		encode_call(call->forms[PMUCHECK_CALLS_TO_POINTS], site, with_point);
+}
 
 static void find_calls(void)
 {
-	const u8 *code = (const u8 *)_stext;
+	const u8 *code = (const u8 *)_stext, *last_block = NULL;
 
+	pmucheck_find_locks();
 	for (; code + sizeof(no_operation) <= (const u8 *)_etext; code += CALL_ALIGNMENT) {
 		const void *callee = callee_of(code);
 
-		if (!callee || !is_hook(callee) || call_count == MOST_CALLS)
+		if (!callee || call_count == MOST_CALLS)
 			continue;
-		calls[call_count].offset = code - (const u8 *)_stext;
-		memcpy(calls[call_count++].code, code, sizeof(no_operation));
+		if (is_hook(callee)) {
+			add_call(code, false, callee == HOOK(pc) ? pmucheck_block : NULL);
+			last_block = code;
+		} else if (code - last_block < SZ_4K && pmucheck_lock_with_point(callee) &&
+			   share_a_function(last_block, code)) {
+			add_call(code, true, pmucheck_lock_with_point(callee));
+		}
 	}
 }
 
@@ -99,17 +139,18 @@ static int rewrite_calls(void *unused)
 	const struct call *call;
 
 	for (call = calls; call < calls + call_count; call++)
-		memcpy(writable_text + call->offset, are_out ? no_operation : call->code,
-		       sizeof(no_operation));
+		memcpy(writable_text + call->offset, call->forms[form], sizeof(no_operation));
 #ifdef CONFIG_ARM64
 	caches_clean_inval_pou((unsigned long)_stext, (unsigned long)_etext);
 #endif
 	return 0;
 }
 
-long pmucheck_set_kcov_calls(bool wanted)
+long pmucheck_set_kcov_calls(unsigned long wanted)
 {
-	if (wanted != are_out)
+	if (wanted > PMUCHECK_CALLS_TO_POINTS)
+		return -EINVAL;
+	if (wanted == form)
 		return 0;
 	if (!calls) {
 		calls = vmalloc(MOST_CALLS * sizeof(*calls));
@@ -120,13 +161,13 @@ long pmucheck_set_kcov_calls(bool wanted)
 	}
 	if (!writable_text)
 		return -ENOMEM;
-	are_out = !wanted;
+	form = wanted;
 	return stop_machine(rewrite_calls, NULL, NULL);
 }
 
 #else
 
-long pmucheck_set_kcov_calls(bool wanted)
+long pmucheck_set_kcov_calls(unsigned long wanted)
 {
 	return 0;
 }

@@ -4,6 +4,7 @@
 #define PMUCHECK_MODEL_H
 
 #include <linux/compiler.h>
+#include <linux/kernel.h>
 #include <linux/list.h>
 #include <linux/ptrace.h>
 #include <linux/types.h>
@@ -18,6 +19,12 @@ struct pmucheck_model {
 	void (*run)(const struct pmucheck_run *run);
 	/* Free-running mode only: an irregular timer interrupted @regs on this CPU. */
 	void (*tick)(struct pt_regs *regs);
+	/*
+	 * Optional: whether the device on this CPU watches the kernel, and so could overflow now.
+	 * Unless @hit is NULL, the kernel runs on until it does. Interrupts are off, and were
+	 * before if @is_masked.
+	 */
+	bool (*overflow)(struct pmucheck_hit *hit, bool is_masked);
 	/* Optional: no event is left. Interrupts are on. */
 	void (*rest)(void);
 	struct list_head link;
@@ -51,6 +58,28 @@ void pmucheck_left(u32 model, u32 kind, const char *what);
 /* @space is a PMUCHECK_SPACE_*. */
 void pmucheck_register_written(u32 space, u32 number, u64 value);
 
+/* In a function that drivers call, this is a point of its caller. @kind is a PMUCHECK_POINT_*. */
+#define pmucheck_point(kind)                                                                       \
+	do {                                                                                       \
+		if (unlikely(READ_ONCE(pmucheck_points_matter)))                                   \
+			pmucheck_come_to(_RET_IP_, kind);                                          \
+	} while (0)
+extern bool pmucheck_points_matter;
+void pmucheck_come_to(unsigned long address, u32 kind);
+
+static inline void pmucheck_leave_access(const unsigned long *address)
+{
+	if (unlikely(READ_ONCE(pmucheck_points_matter)))
+		pmucheck_come_to(*address, PMUCHECK_POINT_ACCESS);
+}
+
+/* First in a register accessor, it gives that a point on each side. */
+#define pmucheck_access()                                                                          \
+	const unsigned long caller __attribute__((cleanup(pmucheck_leave_access))) = ({            \
+		pmucheck_point(PMUCHECK_POINT_ACCESS);                                             \
+		_RET_IP_;                                                                          \
+	})
+
 /* Waits for all that has been given to schedule_work(). */
 void pmucheck_finish_work(void);
 
@@ -59,6 +88,17 @@ void pmucheck_watch_counters(const unsigned long *start, const unsigned long *en
 long pmucheck_take_arcs(u32 __user *numbers);
 long pmucheck_watch(const struct pmucheck_counters __user *ranges);
 long pmucheck_take_watched(u32 __user *numbers);
-long pmucheck_set_kcov_calls(bool wanted);
+long pmucheck_set_kcov_calls(unsigned long wanted);
+
+/* Nor these, which serve races. */
+void pmucheck_block(void);
+void pmucheck_find_locks(void);
+/* NULL unless @function takes or releases a lock. */
+const void *pmucheck_lock_with_point(const void *function);
+long pmucheck_race_ioctl(unsigned int command, void __user *argument);
+/* As a model's overflow(), for the first that can. */
+bool pmucheck_overflow(struct pmucheck_hit *hit);
+/* Returns once what was handed to RCU has been freed. */
+void pmucheck_settle(void);
 
 #endif

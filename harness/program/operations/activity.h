@@ -26,7 +26,6 @@ struct Work {
   static constexpr std::string_view kEffects[] = {"lose", "collide", "fault", "late", "long"};
   static constexpr Syntax kSyntax{
       .name = "work",
-      .can_race = true,
       .works_in_any_process = true,
       .fields = {option<&Work::function>("function", kFunctionValues),
                  option<&Work::loops>("loops", kLoopValues),

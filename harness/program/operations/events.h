@@ -67,7 +67,6 @@ struct Read {
 
   static constexpr Syntax kSyntax{
       .name = "read",
-      .can_race = true,
       .fields = {subject<&Read::event>(),
                  option<&Read::bytes>("bytes", {.largest = PMUCHECK_RUN_MAX_BYTES})}};
   static TierNeed tier() { return kSafeAnywhere; }

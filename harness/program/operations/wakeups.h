@@ -10,8 +10,7 @@ namespace pmucheck::op {
 struct Poll {
   EventRef event;
 
-  static constexpr Syntax kSyntax{
-      .name = "poll", .can_race = true, .fields = {subject<&Poll::event>()}};
+  static constexpr Syntax kSyntax{.name = "poll", .fields = {subject<&Poll::event>()}};
   static TierNeed tier() { return kSafeAnywhere; }
 };
 

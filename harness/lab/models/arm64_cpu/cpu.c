@@ -63,6 +63,7 @@ static struct sysreg_device *owner_of(u32 encoding)
 
 u64 pmucheck_read_sysreg(u32 encoding)
 {
+	pmucheck_access();
 	const struct sysreg_device *device;
 
 	guard(irqsave)();
@@ -74,6 +75,7 @@ u64 pmucheck_read_sysreg(u32 encoding)
 
 void pmucheck_write_sysreg(u32 encoding, u64 value)
 {
+	pmucheck_access();
 	const struct sysreg_device *device;
 
 	guard(irqsave)();

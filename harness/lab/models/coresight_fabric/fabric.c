@@ -163,6 +163,7 @@ static void access_register(const volatile void __iomem *address, u32 *value, bo
 
 u32 pmucheck_readl(const volatile void __iomem *address)
 {
+	pmucheck_access();
 	u32 value = 0;
 
 	access_register(address, &value, false);
@@ -188,6 +189,7 @@ void pmucheck_write_bytes(u32 value, volatile void __iomem *address, unsigned in
 
 void pmucheck_writel(u32 value, volatile void __iomem *address)
 {
+	pmucheck_access();
 	pmucheck_write_bytes(value, address, sizeof(u32));
 }
 

@@ -19,6 +19,9 @@
 /* What one overflow swallows. */
 #define LOST_BRANCHES 70
 
+#define HOP_BYTES	       6
+#define MOST_BYTES_TO_OVERFLOW 65536
+
 #define UNLIMITED U32_MAX
 
 /* One run of the workload. Either its taken branches or its bytes are UNLIMITED. */
@@ -292,22 +295,10 @@ static void pt_run(const struct pmucheck_run *run)
 	local_irq_enable();
 }
 
-/* Hops between addresses from @pick until enough has been traced or a PMI cuts in. */
-static void wander(struct pt_unit *pt, u64 (*pick)(void))
+/* Hops between addresses from @pick until so many have been traced or a PMI cuts in. */
+static void hop(struct pt_unit *pt, u64 (*pick)(void), u32 hops)
 {
-	const u32 hop_bytes = 6;
-	const u64 first = pick();
-	u32 hops = first && pt_context_en(pt, first) ? noise_bytes() / hop_bytes : 0;
 	struct pt_burst burst;
-
-	if (!pt_trigger_en(pt))
-		return;
-	pt_burst_begin(&burst, pt);
-	pt_synchronise(&burst);
-	pt_time_passes(&burst);
-	if (hops && one_in(128))
-		pt_overflows(&burst);
-	pt_burst_send(&burst);
 
 	while (hops && pt_trigger_en(pt) && !pt_pmi_due(pt)) {
 		pt_burst_begin(&burst, pt);
@@ -319,6 +310,37 @@ static void wander(struct pt_unit *pt, u64 (*pick)(void))
 	pt_burst_begin(&burst, pt);
 	pt_leaves(&burst);
 	pt_burst_send(&burst);
+}
+
+static void wander(struct pt_unit *pt, u64 (*pick)(void))
+{
+	const u64 first = pick();
+	const u32 hops = first && pt_context_en(pt, first) ? noise_bytes() / HOP_BYTES : 0;
+	struct pt_burst burst;
+
+	if (!pt_trigger_en(pt))
+		return;
+	pt_burst_begin(&burst, pt);
+	pt_synchronise(&burst);
+	pt_time_passes(&burst);
+	if (hops && one_in(128))
+		pt_overflows(&burst);
+	pt_burst_send(&burst);
+	hop(pt, pick, hops);
+}
+
+static bool pt_overflow(struct pmucheck_hit *hit, bool is_masked)
+{
+	struct pt_unit *pt = this_cpu_ptr(&pt_units);
+
+	if (!pt_trigger_en(pt) || pt->flow.packet_en || !pt_context_en(pt, noise_kernel_address()))
+		return false;
+	if (hit) {
+		hop(pt, noise_kernel_address, MOST_BYTES_TO_OVERFLOW / HOP_BYTES);
+		pt_output_report(pt);
+		pmi_deliver();
+	}
+	return true;
 }
 
 void pt_kernel_runs(struct pt_unit *pt)
@@ -337,7 +359,7 @@ static void pt_tick(struct pt_regs *regs)
 	pmi_deliver();
 }
 
-static struct pmucheck_model pt_model = { .run = pt_run, .tick = pt_tick };
+static struct pmucheck_model pt_model = { .run = pt_run, .tick = pt_tick, .overflow = pt_overflow };
 
 static int __init register_pt(void)
 {

@@ -24,6 +24,9 @@ module_param(core_model, bool, 0444);
 /* Or a short period would keep the CPU in its timer for good. */
 #define MOST_TICK_OVERFLOWS 2
 
+/* A counter of 64 bits would take centuries. */
+#define FARTHEST_OVERFLOW BIT_ULL(48)
+
 /* Past these a run would take too long, so the counter stands still for the rest of it. */
 #define MOST_OVERFLOWS	4096
 #define MOST_INTERRUPTS (2 * MOST_OVERFLOWS)
@@ -240,7 +243,7 @@ static void run_loop(struct journey *journey, const u64 *loop, u64 after, u64 da
 	journey->last.data = 0;
 }
 
-static void run_kernel_function(struct journey *journey, u32 laps)
+static void run_kernel_function(struct journey *journey, u64 laps)
 {
 	const struct kernel_code code = kernel_code();
 
@@ -366,6 +369,39 @@ void pipeline_kernel_runs(void)
 		run_a_little();
 }
 
+/* Of the kernel's loop, up to the first overflow. 0 if there would be none. */
+static u64 laps_to_overflow(const struct journey *journey)
+{
+	u64 fewest = 0;
+
+	for (u32 i = 0; i < journey->running; i++) {
+		const struct counter *counter = &journey->counters[i];
+		const u32 each = amount_per_lap(journey, counter, kernel_code().loop[0]);
+
+		if (each && room_in(counter) < FARTHEST_OVERFLOW)
+			fewest = min_not_zero(fewest, div_u64(room_in(counter), each) + 1);
+	}
+	return pmu->needs_steps && pmu->needs_steps() && fewest > MOST_TICK_LAPS ? 0 : fewest;
+}
+
+static bool pipeline_overflow(struct pmucheck_hit *hit, bool is_masked)
+{
+	struct journey journey;
+	u64 laps;
+
+	if (!set_out(&journey))
+		return false;
+	laps = laps_to_overflow(&journey);
+	if (laps && hit) {
+		hit->kernel_loops = laps;
+		hit->was_masked = is_masked && !pmu->interrupt_is_nmi;
+		journey.interrupts_left = hit->was_masked ? 0 : MOST_INTERRUPTS;
+		run_kernel_function(&journey, laps);
+	}
+	arrive(&journey);
+	return laps;
+}
+
 struct pt_regs *pipeline_interrupted(struct pt_regs *real)
 {
 	struct pipeline *pipeline = this_cpu_ptr(&pipelines);
@@ -436,6 +472,7 @@ static int __init start_pipeline(void)
 	static struct pmucheck_model model = {
 		.run = pipeline_run,
 		.tick = pipeline_tick,
+		.overflow = pipeline_overflow,
 		.rest = pipeline_rests,
 	};
 

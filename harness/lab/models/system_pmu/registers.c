@@ -133,6 +133,7 @@ static struct described *decode(const volatile void __iomem *address, u32 *offse
 
 u64 pmucheck_mmio_read(const volatile void __iomem *address, unsigned int size)
 {
+	pmucheck_access();
 	u32 offset;
 	struct described *device = decode(address, &offset);
 
@@ -153,6 +154,7 @@ EXPORT_SYMBOL(pmucheck_mmio_read);
 
 void pmucheck_mmio_write(volatile void __iomem *address, unsigned int size, u64 value)
 {
+	pmucheck_access();
 	u32 offset;
 	struct described *device = decode(address, &offset);
 

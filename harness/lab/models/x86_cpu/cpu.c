@@ -67,6 +67,7 @@ bool cpu_model_read_counter(u32 index, u64 *value)
 
 u64 pmucheck_read_counter(u32 index)
 {
+	pmucheck_access();
 	u64 value = 0;
 
 	if (!cpu_model_read_counter(index, &value))
@@ -76,6 +77,7 @@ u64 pmucheck_read_counter(u32 index)
 
 u64 pmucheck_read_msr(u32 msr)
 {
+	pmucheck_access();
 	const struct msr_device *device = owner_of(msr);
 
 	if (device)
@@ -85,6 +87,7 @@ u64 pmucheck_read_msr(u32 msr)
 
 void pmucheck_write_msr(u32 msr, u64 value)
 {
+	pmucheck_access();
 	const struct msr_device *device = owner_of(msr);
 	unsigned long flags;
 

@@ -45,6 +45,7 @@ static u64 place_of(const volatile void __iomem *address)
 
 u64 pmucheck_system_load(const volatile void __iomem *address, u32 bytes)
 {
+	pmucheck_access();
 	const u64 place = place_of(address);
 
 	return place ? read_register(place, bytes) : 0;
@@ -53,6 +54,7 @@ EXPORT_SYMBOL(pmucheck_system_load);
 
 void pmucheck_system_store(volatile void __iomem *address, u32 bytes, u64 value)
 {
+	pmucheck_access();
 	const u64 place = place_of(address);
 
 	if (place)

@@ -83,6 +83,7 @@ EXPORT_SYMBOL(pmucheck_system_try_msr);
 
 u64 pmucheck_system_read_msr(unsigned int cpu, u32 msr)
 {
+	pmucheck_access();
 	/* The msr PMU is in every variant. The emulator gives 0 for what it does not know. */
 	return pmucheck_has_system() ? read_register(place_of(cpu, msr), 8) : native_read_msr(msr);
 }
@@ -90,6 +91,7 @@ EXPORT_SYMBOL(pmucheck_system_read_msr);
 
 void pmucheck_system_write_msr(unsigned int cpu, u32 msr, u64 value)
 {
+	pmucheck_access();
 	write_register(place_of(cpu, msr), 8, value);
 }
 EXPORT_SYMBOL(pmucheck_system_write_msr);

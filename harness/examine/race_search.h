@@ -1,0 +1,60 @@
+#pragma once
+
+#include <unordered_set>
+
+#include "examine/points.h"
+
+namespace pmucheck {
+
+// Makes races and injections out of programs on one kernel, and chooses the points to try them at.
+// Where there are no points, it repeats each race, and the agent varies the timing.
+class RaceSearch {
+ public:
+  // Takes every run, and says whether the site is worth going on with.
+  using Visit = std::function<Result<bool>(const Program&, const Examined&)>;
+
+  struct Settings {
+    std::vector<const Pmu*> subjects;  // Not empty, unless it is only to sweep().
+    uint64_t seed = 0;
+    KnownDefects avoided;
+    // Points in these functions, and those that they call, come first.
+    std::set<std::string> focus;
+    // Told of each race before it runs, since the machine may not outlive it.
+    std::function<void(const Program&)> announce;
+  };
+
+  RaceSearch(Examiner& examiner, Settings settings, Visit visit);
+
+  // Each tries one site at a few points. The first makes up its own program.
+  Status explore();
+  Status explore(const Program& base);
+  // Tries the site at every point that it has.
+  Status sweep(const RaceSite& site);
+
+  uint64_t runs() const { return runs_; }
+
+ private:
+  struct Candidate {
+    size_t place = 0;  // Among the step's points.
+    uint64_t order = 0;
+    unsigned merit = 0;
+  };
+
+  const Machine& machine() const { return examiner_.machine(); }
+  Result<std::optional<Transcript>> list(const Program& program);
+  Result<std::optional<size_t>> step_in_focus(const Program& base);
+  std::vector<Candidate> candidates_at(const RaceSite& site, const std::vector<Point>& points);
+  Status sample(const RaceSite& site);
+  // Nothing if the site is to be left.
+  Result<std::optional<Interleaving>> attempt(const Program& program, size_t step);
+
+  Examiner& examiner_;
+  Settings settings_;
+  Visit visit_;
+  SeededDice dice_;
+  std::unordered_set<uint64_t> orders_;  // Digests of which call met which, and where.
+  uint64_t programs_ = 0;
+  uint64_t runs_ = 0;
+};
+
+}  // namespace pmucheck

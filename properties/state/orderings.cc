@@ -1,0 +1,85 @@
+#include "properties/state/orderings.h"
+
+#include <numeric>
+
+namespace pmucheck {
+namespace {
+
+using Meeting = Interleaving::Meeting;
+
+// Each doubles the orderings.
+constexpr size_t kMostRaces = 4;
+
+void swap_steps(Ordering& ordering, size_t first) {
+  std::swap(ordering.program.steps[first], ordering.program.steps[first + 1]);
+  std::swap(ordering.places[first], ordering.places[first + 1]);
+  StepResult& earlier = ordering.transcript.steps[first];
+  StepResult& later = ordering.transcript.steps[first + 1];
+  std::swap(earlier, later);
+  // These were observed once both had ended.
+  std::swap(earlier.rings, later.rings);
+  std::swap(earlier.facts, later.facts);
+  std::swap(earlier.signals, later.signals);
+  std::swap(earlier.clock_ns, later.clock_ns);
+}
+
+// The agent skips a step whose event or task has gone. In a race the kernel may be the one to tell.
+// False if the later step found it still there.
+bool settle_removal(Ordering& ordering, size_t first) {
+  const Step& earlier = ordering.program.steps[first];
+  const Step& later = ordering.program.steps[first + 1];
+  StepResult& result = ordering.transcript.steps[first + 1];
+  if (!earlier.is<op::Close, op::Exit>() || !ordering.transcript.steps[first].ran ||
+      !later.mentions(earlier.subject()) || !result.ran ||
+      later.is<op::Unmap, op::UnmapAux, op::Drain, op::DrainData, op::Reshape, op::Poke,
+               op::Rdpmc>())
+    return true;
+  if (result.error != (earlier.is<op::Close>() ? EBADF : ESRCH)) return false;
+  result.ran = false;
+  result.error = 0;
+  return true;
+}
+
+void add_orders(Ordering listed, size_t first, std::vector<Ordering>& orderings) {
+  listed.program.steps[first].leave_alone();
+  std::vector<StepResult>& results = listed.transcript.steps;
+  // Transcripts of release 0.1 do not say.
+  const Meeting meeting =
+      results[first].interleaving ? results[first].interleaving->meeting : Meeting::kMet;
+  if (meeting == Meeting::kNotMet) return orderings.push_back(std::move(listed));
+  if (results[first + 1].census) results[first].census.reset();
+  Ordering reversed = listed;
+  swap_steps(reversed, first);
+  const bool may_be_listed = meeting == Meeting::kMet && settle_removal(listed, first);
+  if (may_be_listed) orderings.push_back(std::move(listed));
+  if (settle_removal(reversed, first) || !may_be_listed) orderings.push_back(std::move(reversed));
+}
+
+}  // namespace
+
+std::vector<Ordering> orderings_of(const Program& program, const Transcript& transcript) {
+  std::vector<Ordering> orderings;
+  size_t races = 0;
+  for (size_t index = 0; index + 1 < transcript.steps.size() && races < kMostRaces; ++index) {
+    if (!program.races_at(index)) continue;
+    if (races++ == 0) {
+      std::vector<int> places(program.steps.size());
+      std::iota(places.begin(), places.end(), 0);
+      orderings.push_back({program, transcript, std::move(places)});
+    }
+    for (Ordering& ordering : std::exchange(orderings, {}))
+      add_orders(std::move(ordering), index, orderings);
+  }
+  return orderings;
+}
+
+bool takes_effect_by_degrees(const Step& step) {
+  const Families& family = step.operation.family();
+  const bool is_one_call = std::holds_alternative<op::EventFamily>(family) ||
+                           std::holds_alternative<op::BufferFamily>(family) ||
+                           std::holds_alternative<op::WakeupFamily>(family) ||
+                           step.syntax().is_ioctl;
+  return !is_one_call || step.is<op::Crowd>();
+}
+
+}  // namespace pmucheck
