@@ -77,7 +77,8 @@ class CheckLoop {
     // A program that dies whatever the fault would cost a boot for each allocation.
     constexpr unsigned kMostDeaths = 8;
     const Clock::time_point started = Clock::now();
-    for (const FaultSite& site : fault_sites(machine(), plan_.subjects, plan_.seed)) {
+    for (const FaultSite& site :
+         fault_sites(machine(), plan_.subjects, plan_.seed, plan_.favoured_devices)) {
       if (plan_.is_later_variant && !machine().has_system_models &&
           !site.program.has<op::MapAux, op::Bind, op::Store>() &&
           !opens_one_of(site.program, pmus_in_core(machine()), machine()))

@@ -54,6 +54,7 @@ struct BootPlan {
   bool runs_scenarios = false;
   bool runs_regressions = false;
   bool sweeps_faults = false;
+  std::vector<std::string> favoured_devices;  // Their probes are failed first.
   // It differs from the first only in its modelled hardware, so its scenarios and faults keep to
   // that.
   bool is_later_variant = false;

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "base/log.h"
 #include "base/text.h"
 #include "examine/interrupt.h"
+#include "program/text.h"
 #include "properties/generators/generator.h"
 
 namespace pmucheck {
@@ -146,6 +148,10 @@ Result<std::optional<Interleaving>> RaceSearch::attempt(const Program& program, 
   if (settings_.announce) settings_.announce(program);
   const Examined examined = TRY(examiner_.examine(program, Depth::kQuick));
   const std::vector<StepResult>& results = examined.transcript.steps;
+  logging::debug("{} us: {}{}", examined.transcript.extras.run_ns / 1000,
+                 to_text(program.steps[step]),
+                 program.races_at(step) ? " || " + to_text(program.steps[step + 1]) : "");
+
   const bool goes_on = TRY(visit_(program, examined)) && !was_interrupted();
   if (!goes_on) return std::optional<Interleaving>();
   return std::optional(step < results.size() ? results[step].interleaving.value_or(Interleaving())

@@ -55,8 +55,11 @@ std::vector<Variant> x86_64_variants() {
                    .board = {"-smp", "4,sockets=2,cores=2", "-bios", "qboot.rom"},
                    .kernel_arguments = kernel_arguments};
   };
-  Variant one_package = system("gracemont-client");
-  one_package.board[1] = "4,sockets=1,cores=4";
+  const auto one_package = [&](const char* name) {
+    Variant variant = system(name);
+    variant.board[1] = "4,sockets=1,cores=4";
+    return variant;
+  };
   return {intel("multi-topa", "skylake", true),
           intel("single-topa", "broadwell", true),
           intel("icelake", "", false),
@@ -70,9 +73,11 @@ std::vector<Variant> x86_64_variants() {
           system("broadwell-server"),
           system("skylake-server"),
           system("icelake-server"),
+          one_package("icelake-d-server"),
           system("sapphire-server"),
           system("skylake-client", "maxcpus=3"),
-          one_package,
+          one_package("icelake-client"),
+          one_package("gracemont-client"),
           system("zen2-server"),
           system("zen4-server", "maxcpus=2")};
 }

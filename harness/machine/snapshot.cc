@@ -1,5 +1,6 @@
 #include "machine/snapshot.h"
 
+#include <algorithm>
 #include <set>
 
 #include "base/files.h"
@@ -27,6 +28,11 @@ constexpr const char* kSingleFiles[] = {
     "/sys/module/pmucheck/parameters/system",
     "/sys/module/pmucheck/parameters/variant",
 };
+
+// Of a PMU's other entries it is noted that they are there.
+constexpr std::string_view kEntriesOfAnyPmu[] = {
+    "caps",  "device", "events",    "format", "perf_event_mux_interval_ms",
+    "power", "sinks",  "subsystem", "uevent"};
 
 class Capture {
  public:
@@ -149,7 +155,10 @@ std::map<std::string, std::string> capture_files(const std::string& root) {
   for (const char* name : {"/unbind", "/power_down"}) capture.presence(kLabParameters + name);
   for (const std::string& pmu : capture.entries(kPmuDirectory)) {
     capture.device(pmu, pmu + "/..");
-    capture.presence(pmu + "/filtermode");
+    for (const std::string& entry : capture.entries(pmu)) {
+      if (std::ranges::count(kEntriesOfAnyPmu, Path(entry).filename()) == 0)
+        capture.files.emplace(entry, "");
+    }
     for (const char* name :
          {"/type", "/cpumask", "/cpus", "/associated_cpus", "/nr_addr_filters", "/rdpmc"})
       capture.file(pmu + name);

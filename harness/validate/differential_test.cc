@@ -28,15 +28,33 @@ unsigned sightings_needed(const Examined& examined, Depth depth) {
   return costs_a_boot || depth == Depth::kRepeated ? 4 : kSightings;
 }
 
-// The files that both have, and that differ.
+constexpr std::string_view kNoFile = "(no such file)";
+
+std::string text_of(const Machine& machine, const std::string& path) {
+  return std::string(machine.files.contains(path) ? machine.file(path) : kNoFile);
+}
+
+// A PMU that only one kernel has is reported by itself.
+bool is_outside_common_pmus(const std::string& path, const Machine& patched, const Machine& base) {
+  if (!path.starts_with(kPmuDirectory + "/")) return true;
+  const std::string type = path.substr(0, path.find('/', kPmuDirectory.size() + 1)) + "/type";
+  return !patched.files.contains(type) || !base.files.contains(type);
+}
+
+// The files that differ, and those of a PMU that have come or gone, with their text on `patched`.
 std::map<std::string, std::string> files_changed_by(const Machine& patched, const Machine& base) {
   std::map<std::string, std::string> changed;
-  for (const auto& [path, text] : patched.files) {
-    // A PMU's type is only a number that was free, and functions may be renamed.
-    if (path == kPmuOwnersFile || (path.ends_with("/type") && parse_number(text) >= PERF_TYPE_MAX))
-      continue;
-    if (base.files.contains(path) && base.file(path) != patched.file(path))
-      changed[path] = patched.file(path);
+  for (const Machine* machine : {&patched, &base}) {
+    for (const auto& [path, text] : machine->files) {
+      // A PMU's type is only a number that was free, and functions may be renamed.
+      if (path == kPmuOwnersFile ||
+          (path.ends_with("/type") && parse_number(text) >= PERF_TYPE_MAX))
+        continue;
+      const bool is_in_both = base.files.contains(path) && patched.files.contains(path);
+      if (is_in_both ? base.file(path) != patched.file(path)
+                     : !is_outside_common_pmus(path, patched, base))
+        changed[path] = text_of(patched, path);
+    }
   }
   return changed;
 }
@@ -168,9 +186,9 @@ Status DifferentialTest::compare_machines() {
   if (changed.empty()) return {};
   const Pair fresh = TRY(boot_pair());
   for (const auto& [path, text] : changed) {
-    const std::string before(machine(kBase).file(path));
-    if (fresh[kBase]->machine().file(path) == before &&
-        fresh[kPatched]->machine().file(path) == text)
+    const std::string before = text_of(machine(kBase), path);
+    if (text_of(fresh[kBase]->machine(), path) == before &&
+        text_of(fresh[kPatched]->machine(), path) == text)
       evidence_.add({Category::kBehaviour, path, "this file has changed", before, text});
   }
   return {};

@@ -117,6 +117,19 @@ class Lane : public ProgramRunner {
         });
   }
 
+  // A driver's name stands in its source as a string.
+  std::vector<std::string> devices_with_changed_driver() const {
+    std::vector<std::string> names;
+    for (const auto& device : machine().devices) {
+      const auto names_it = [&](const lab::FileChange& file) {
+        return contains(file.after, fmt::format("\"{}\"", device.second.driver));
+      };
+      if (!device.second.driver.empty() && std::ranges::any_of(trial_.kernels.files, names_it))
+        names.push_back(device.first);
+    }
+    return names;
+  }
+
   std::vector<const Pmu*> choose_subjects() const {
     std::vector<const Pmu*> pmus = covered_pmus(machine());
     if (!keeps_to_subjects()) return pmus;
@@ -144,12 +157,14 @@ class Lane : public ProgramRunner {
                   .runs_regressions = share_.part == 0,
                   .sweeps_faults = share_.part + 1 == share_.parts &&
                                    share_.cases * share_.parts >= kCasesWorthASweep,
+                  .favoured_devices = devices_with_changed_driver(),
                   .is_later_variant = share_.boot != 0,
                   .seed = result_.builder.result.seed,
                   .first_case = share_.first_case,
                   .cases = share_.cases};
     if (trial_.cases) return plan;
-    plan.sweeping_time = kSweepingTime / shares_;
+    plan.sweeping_time =
+        plan.favoured_devices.empty() ? kSweepingTime / shares_ : 2 * kSweepingTime;
     plan.generating_time = keeps_to_subjects() ? kGeneratingTime : kGeneratingTime / shares_;
     return plan;
   }

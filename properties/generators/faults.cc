@@ -79,16 +79,23 @@ std::vector<Program> renewals_of(const std::string& name, const Step& open,
   return programs;
 }
 
-// One device for each driver. CoreSight's probes are long, so a few are drawn.
+// One device for each driver. CoreSight's probes are long, so a few are drawn beside the favoured.
 void add_probe_sites(const Pmu& pmu, const Step& open, const Machine& machine,
-                     std::set<std::string>& drivers, Dice& dice, std::vector<FaultSite>& sites) {
+                     const std::vector<std::string>& favoured, std::set<std::string>& drivers,
+                     Dice& dice, std::vector<FaultSite>& sites) {
   std::vector<std::string> names = {pmu.name};
   if (const auto others = machine.children(kCoreSightDirectory);
-      !pmu.sinks.empty() && !others.empty())
-    names = {dice.pick(others), dice.pick(others)};
+      !pmu.sinks.empty() && !others.empty()) {
+    names = favoured;
+    if (machine.coresight.has_helpers())
+      names.insert(names.end(), {dice.pick(others), dice.pick(others)});
+  }
   for (const std::string& name : names) {
     const Device* device = machine.find_device(name);
-    if (!drivers.insert(device != nullptr ? device->driver : owner_of(name, machine).module).second)
+    if (!drivers
+             .insert(device != nullptr ? device->bus + device->driver
+                                       : owner_of(name, machine).module)
+             .second)
       continue;
     for (Program& program : renewals_of(name, open, machine))
       sites.push_back({std::move(program), 1});
@@ -140,7 +147,8 @@ Program FaultSite::failing(uint64_t nth) const {
 }
 
 std::vector<FaultSite> choose_fault_sites(const Machine& machine,
-                                          const std::vector<const Pmu*>& subjects, Dice& dice) {
+                                          const std::vector<const Pmu*>& subjects,
+                                          const std::vector<std::string>& favoured, Dice& dice) {
   std::vector<FaultSite> sites;
   if (machine.tier != Tier::kDisruptive) return sites;
   std::set<std::string> drivers;
@@ -149,8 +157,9 @@ std::vector<FaultSite> choose_fault_sites(const Machine& machine,
     if (pmu->is_system && !system_kinds.insert(pmu->kind).second) continue;
     const Step open = valid_open(Draft(machine), *pmu, dice);
     const EventName& event = open.get<op::Open>().event;
-    if (pmu->is_system || (!pmu->sinks.empty() && machine.coresight.has_helpers()))
-      add_probe_sites(*pmu, open, machine, drivers, dice, sites);
+    if (pmu->is_system ||
+        (!pmu->sinks.empty() && (machine.coresight.has_helpers() || !favoured.empty())))
+      add_probe_sites(*pmu, open, machine, favoured, drivers, dice, sites);
     if (pmu->is_system) {
       sites.push_back({{{open}}, 0});
       continue;

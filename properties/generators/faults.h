@@ -15,8 +15,9 @@ struct FaultSite {
   Program failing(uint64_t nth) const;
 };
 
-// Empty below the disruptive tier.
+// Empty below the disruptive tier. The probes of the `favoured` devices come before others.
 std::vector<FaultSite> choose_fault_sites(const Machine& machine,
-                                          const std::vector<const Pmu*>& subjects, Dice& dice);
+                                          const std::vector<const Pmu*>& subjects,
+                                          const std::vector<std::string>& favoured, Dice& dice);
 
 }  // namespace pmucheck

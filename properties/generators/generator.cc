@@ -148,11 +148,12 @@ Generated generate(const Machine& machine, const std::vector<const Pmu*>& subjec
 }
 
 std::vector<FaultSite> fault_sites(const Machine& machine, const std::vector<const Pmu*>& subjects,
-                                   uint64_t seed) {
+                                   uint64_t seed,
+                                   const std::vector<std::string>& favoured_devices) {
   const auto held = lock_rapidcheck();
-  const auto sites = rc::gen::exec([&machine, subjects] {
+  const auto sites = rc::gen::exec([&] {
     RapidDice dice;
-    return choose_fault_sites(machine, subjects, dice);
+    return choose_fault_sites(machine, subjects, favoured_devices, dice);
   });
   return sites(rc::Random({seed, 0, 1, 0}), kManyMoves).value();
 }

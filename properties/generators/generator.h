@@ -30,6 +30,7 @@ Generated generate(const Machine& machine, const std::vector<const Pmu*>& subjec
 
 // Set-up calls of each subject, and of each sink, whose allocations can be failed one by one.
 std::vector<FaultSite> fault_sites(const Machine& machine, const std::vector<const Pmu*>& subjects,
-                                   uint64_t seed);
+                                   uint64_t seed,
+                                   const std::vector<std::string>& favoured_devices = {});
 
 }  // namespace pmucheck

@@ -1,6 +1,7 @@
 #include "properties/generators/race_calls.h"
 
 #include "properties/generators/race_sites.h"
+#include "properties/prediction.h"
 
 namespace pmucheck {
 namespace {
@@ -117,6 +118,12 @@ constexpr Way kWays[] = {
     {5, make_any_move, suits_a_race},
 };
 
+// A refusal mostly comes before anything shared is touched.
+bool does_something(const Step& step, const Mover& mover) {
+  if (step.acts_on(Resource::kEvent) && mover.state.find(step.subject()) == kNone) return false;
+  return predict(step, mover.state).refusals.empty() || mover.dice.chance(15);
+}
+
 const Way& choose_way(Dice& dice) {
   unsigned total = 0;
   for (const Way& way : kWays) total += way.weight;
@@ -146,7 +153,8 @@ std::optional<Step> some_call_on(const Mover& mover, int event) {
     std::vector<Step> steps;
     for (const Step& step :
          std::span(trial.program.steps).subspan(mover.draft.program.steps.size())) {
-      if (!step.fail_nth && !step.retry && (way.is_wanted == nullptr || way.is_wanted(step)))
+      if (!step.fail_nth && !step.retry && (way.is_wanted == nullptr || way.is_wanted(step)) &&
+          does_something(step, mover))
         steps.push_back(step);
     }
     if (!steps.empty()) return mover.dice.pick(steps);

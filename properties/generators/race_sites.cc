@@ -4,6 +4,7 @@
 
 #include "program/admission.h"
 #include "properties/generators/race_calls.h"
+#include "properties/prediction.h"
 
 namespace pmucheck {
 namespace {
@@ -17,6 +18,12 @@ bool can_change_hands(const Step& step, const State& state) {
   if (const auto* open = step.as<op::Open>()) return !open->target.empty();
   return !step.syntax().works_in_any_process &&
          !step.is<op::EnableAll, op::DisableAll, op::Rdpmc, op::Notify, op::Wait>();
+}
+
+// A call holds its file, so a close of that file only takes effect after it.
+bool keeps_open(const Step& call, const Step& close) {
+  return close.is<op::Close>() && call.mentions(close.subject()) &&
+         !call.is<op::Unmap, op::UnmapAux, op::Open>();
 }
 
 class SiteBuilder {
@@ -69,12 +76,22 @@ class SiteBuilder {
     return step;
   }
 
+  // Every run of a site repeats its set-up.
+  bool is_worth_its_time(const Step& step) {
+    const bool lacks_event =
+        step.acts_on(Resource::kEvent) && draft_.state.find(step.subject()) == kNone;
+    if (step.is<op::Read, op::Poll, op::Wait, op::Rdpmc, op::Show, op::Sleep>() || lacks_event)
+      return false;
+    return step.is<op::Work, op::Touch, op::Rename>()
+               ? dice_.chance(50)
+               : predict(step, draft_.state).refusals.empty();
+  }
+
   void set_up(const Program& base, size_t length) {
     for (const Step& step : std::span(base.steps).first(length)) {
-      if (!suits_a_race(step)) continue;
       Step next = adapted(step);
       next.retry = false;
-      draft_.add(next);
+      if (suits_a_race(step) && is_worth_its_time(next)) draft_.add(next);
     }
   }
 
@@ -129,7 +146,7 @@ class SiteBuilder {
   bool add_pair(Step first, int event) {
     std::optional<Step> second =
         event == kNone ? first : some_call_on(mover_, dice_.pick(relatives_of(mover_, event)));
-    if (!second) return false;
+    if (!second || keeps_open(first, *second) || keeps_open(*second, first)) return false;
     rename_if_new(*second, first.subject());
     Step* pair[] = {&first, &*second};
     if (dice_.chance(50)) std::swap(pair[0], pair[1]);

@@ -21,6 +21,7 @@ class Writer {
     add_refusals();
     add_counts();
     add_full_group();
+    add_more_than_fit();
     if (machine_.tier != Tier::kDisruptive) return;
     add_hotplug();
     add_renewals();
@@ -92,6 +93,9 @@ class Writer {
                  "reset\nwork loops=5\nread a\nclose a\n" +
                  count("b"),
              shows);
+    // Event 0 is often none at all, which a device may treat differently.
+    if (pmu_.formats.contains("event"))
+      all_.add(pmu_, "event-zero", open("a", "", "event=0") + "work\nread a\n", {});
     if (!machine_.models_take_requests || !machine_.has_system_models) return;
     all_.add(
         pmu_, "wraps",
@@ -107,6 +111,20 @@ class Writer {
       steps += open(format("e{}", member), "group=a");
     all_.add(pmu_, "full-group", steps + "ioctl a enable\nwork\nread a\nread e0\nread e2\n",
              {"system.groups"});
+  }
+
+  // Those that find no counter must leave the others' alone, across a wrap too.
+  void add_more_than_fit() {
+    constexpr unsigned kEvents = 20;
+    std::string opens;
+    std::string reads;
+    for (unsigned event = 0; event < kEvents; ++event) {
+      opens += open(format("e{}", event), event < 2 ? "pinned" : "pinned=0") + "work loops=3\n";
+      reads += format("read e{}\n", event);
+    }
+    const bool can_wrap = machine_.models_take_requests && machine_.has_system_models;
+    all_.add(pmu_, "more-than-fit", opens + (can_wrap ? "work effect=long model\n" : "") + reads,
+             {"read.times"});
   }
 
   void add_hotplug() {

@@ -84,6 +84,7 @@ static void counter_write(struct bank *bank, unsigned int n, u64 value)
 	const u64 mask = highest(bank);
 	u32 *word = word_at(bank->device, bank->low[n]);
 
+	bank->kept[n] = value & mask;
 	*word = (*word & ~mask) | (value & mask);
 	if (bank->width > 32) {
 		word = word_at(bank->device, bank->high[n]);
@@ -131,6 +132,15 @@ static void follow_controls(struct bank *bank)
 	}
 }
 
+static void ignore_writes(struct bank *bank)
+{
+	const u64 writable = field_read(bank, WRITABLE, 0);
+
+	for_each_counter(n, all_counters(bank))
+		counter_write(bank, n,
+			      writable & BIT_ULL(n) ? counter_read(bank, n) : bank->kept[n]);
+}
+
 static void obey_commands(struct bank *bank, u32 offset)
 {
 	const u64 all = all_counters(bank);
@@ -138,6 +148,8 @@ static void obey_commands(struct bank *bank, u32 offset)
 	u64 zeroed = field_read(bank, RESET, 0) | field_read(bank, RESET_ALL, 0) |
 		     (all & ~field_read(bank, RESET_UNLESS, all));
 
+	if (bank->fields[WRITABLE].bits)
+		ignore_writes(bank);
 	if (bank->resets_on_enable)
 		zeroed |= enabled & ~bank->enabled;
 	bank->enabled = enabled;

@@ -52,6 +52,7 @@ static const char *const field_properties[FIELD_COUNT] __initconst = {
 	[OVERFLOW] = "overflow",
 	[OVERFLOW_RESET] = "overflow-reset",
 	[FREEZE_ON_OVERFLOW] = "freeze-on-overflow",
+	[WRITABLE] = "writable",
 	[INTERRUPT_ENABLE] = "interrupt-enable",
 	[INTERRUPT_MASK] = "interrupt-mask",
 	[ENABLE_ALL] = "enable-all",

@@ -68,6 +68,7 @@ enum field_name {
 	OVERFLOW,
 	OVERFLOW_RESET,
 	FREEZE_ON_OVERFLOW,
+	WRITABLE,
 	INTERRUPT_ENABLE,
 	INTERRUPT_MASK,
 	/* All counters share these. */
@@ -87,6 +88,7 @@ struct bank {
 	unsigned int count;
 	unsigned int width;
 	u32 low[MOST_COUNTERS];
+	u64 kept[MOST_COUNTERS]; /* what each holds, whatever was written where that is ignored */
 	u32 high[MOST_COUNTERS];
 	struct field fields[FIELD_COUNT];
 	struct line *line; /* NULL if they wrap silently */

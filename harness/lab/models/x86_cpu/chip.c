@@ -41,6 +41,8 @@ static const struct {
 	{ "skylake-client", CHIP_SKYLAKE, 0x5e },
 	{ "skylake-server", CHIP_SKYLAKE, 0x55 },
 	{ "icelake-server", CHIP_ICE_LAKE, 0x6a },
+	{ "icelake-d-server", CHIP_ICE_LAKE, 0x6c },
+	{ "icelake-client", CHIP_ICE_LAKE, 0x7e },
 	{ "sapphire-server", CHIP_SAPPHIRE_RAPIDS, 0x8f },
 	{ "zen2-server", CHIP_ZEN2, 0x31 },
 	{ "zen4-server", CHIP_ZEN4, 0x11 },

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The uncore of Alder Lake, here with Atom cores alone. It has one package. */
-#include "system.h"
+#include "client.h"
 
 #define SLICES	    2
 #define ARBITERS    2
@@ -15,8 +15,6 @@
 #define CACHE_BOX(slice)    (0x2000 + 8 * (slice))
 
 #define HOST_BRIDGE_ID 0x4660
-#define MCHBAR	       0x48
-#define MCHBAR_ENABLE  BIT(0)
 #define MCH_BASE       0xfedc0000
 
 #define CONTROLLER(number)  (MCH_BASE + 0x10000 * (number))
@@ -29,25 +27,19 @@
 static struct clock ring = { { "uncore_[ac]*" }, POLLED(44) };
 static struct clock dram = { { "uncore_imc_*" }, .long_steps = 1, .long_shift = 56 };
 
-static const struct box_style ring_style = { .enable = BIT(22), .fixed_enable = BIT(22) };
 static const struct box_style dram_style = { .freeze = BIT(0),
 					     .reset_controls = BIT(1),
 					     .reset_counters = BIT(2) };
 
-#define RING_BOX                                                                                   \
+/* Their controls have one more bit than earlier chips'. */
+#define WIDER_RING_BOX                                                                             \
 	.style = &ring_style, .clock = &ring, .counters = 2, .width = 44, .counter = 2,            \
 	.control_bits = GENMASK(29, 0)
 
-static const struct box_layout clock_box = {
-	.style = &ring_style,
-	.clock = &ring,
-	.width = 48,
-	.fixed_control = 0,
-	.fixed_counter = 1,
-};
-static const struct box_layout cache_box = { RING_BOX };
+static const struct box_layout clock_box = { CLOCK_BOX_LAYOUT };
+static const struct box_layout cache_box = { WIDER_RING_BOX };
 static const struct box_layout arbiter_box = {
-	RING_BOX,
+	WIDER_RING_BOX,
 	.restrictions = (const struct restriction[]){ { 0x80, 0x1 }, {} },
 };
 static const struct box_layout dram_box = {
@@ -75,8 +67,7 @@ static void __init add_ring(void)
 
 static void __init add_memory_controllers(void)
 {
-	add_constant(add_function(0, 0, 0, HOST_BRIDGE_ID) + MCHBAR, MCH_BASE | MCHBAR_ENABLE)
-		->is_wide = true;
+	add_memory_hub(HOST_BRIDGE_ID, MCH_BASE);
 	for (u32 i = 0; i < CONTROLLERS; i++) {
 		const u64 controller = in_memory(CONTROLLER(i));
 

@@ -138,9 +138,11 @@ static void __init add_memory_controllers(u32 package)
 
 static int __init build_icelake_server(void)
 {
-	if (!pmucheck_variant("icelake-server"))
+	const bool is_xeon_d = pmucheck_variant("icelake-d-server");
+
+	if (!is_xeon_d && !pmucheck_variant("icelake-server"))
 		return 0;
-	for (u32 package = 0; package < PACKAGES; package++) {
+	for (u32 package = 0; package < (is_xeon_d ? 1 : PACKAGES); package++) {
 		add_mesh(package);
 		add_stacks(package);
 		add_memory_controllers(package);

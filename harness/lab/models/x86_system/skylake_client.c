@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The uncore of a Skylake desktop: boxes on the ring behind one global enable, and DRAM traffic. */
-#include "system.h"
+#include "client.h"
 
 #define GLOBAL_CONTROL 0xe01
 #define GLOBAL_ENABLE  BIT(29)
@@ -10,44 +10,15 @@
 #define CACHE_BOX(slice) (0x700 + 0x10 * (slice))
 
 #define HOST_BRIDGE_ID 0x191f
-#define MCHBAR	       0x48
-#define MCHBAR_ENABLE  BIT(0)
-#define MCH_BASE       0xfed10000
-
-#define DRAM_REQUESTS 0x5040 /* of graphics, cores and I/O */
-#define DRAM_DATA     0x5050 /* reads and writes */
 
 static struct clock ring = { { "uncore_cbox_*", "uncore_arb" }, POLLED(44) };
-static struct clock dram = { { "uncore_imc" }, POLLED(32) };
 
-static const struct box_style style = { .enable = BIT(22), .fixed_enable = BIT(22) };
-
-static const struct box_layout clock_box = {
-	.style = &style,
-	.clock = &ring,
-	.width = 48,
-	.fixed_control = 0,
-	.fixed_counter = 1,
-};
-
-static const struct box_layout cache_box = {
-	.style = &style,
-	.clock = &ring,
-	.counters = 4,
-	.width = 44,
-	.control = 0,
-	.counter = 6,
-	.control_bits = GENMASK(28, 0),
-};
-
+static const struct box_layout clock_box = { CLOCK_BOX_LAYOUT };
+static const struct box_layout cache_box = { RING_BOX(4), .control = 0, .counter = 6 };
 static const struct box_layout arbiter_box = {
-	.style = &style,
-	.clock = &ring,
-	.counters = 2,
-	.width = 44,
+	RING_BOX(2),
 	.control = 2,
 	.counter = 0,
-	.control_bits = GENMASK(28, 0),
 	.restrictions = (const struct restriction[]){ { 0x80, 0x1 }, {} },
 };
 
@@ -69,11 +40,7 @@ static int __init build_skylake_client(void)
 		add_ring(package);
 
 	/* No real client has a second package, so only the first has a memory controller. */
-	add_constant(add_function(0, 0, 0, HOST_BRIDGE_ID) + MCHBAR, MCH_BASE | MCHBAR_ENABLE)
-		->is_wide = true;
-	add_free_counters(&dram, in_memory(MCH_BASE + DRAM_REQUESTS), 3, 32);
-	add_free_counters(&dram, in_memory(MCH_BASE + DRAM_DATA), 2, 32);
-
+	add_dram_traffic(HOST_BRIDGE_ID);
 	add_power_counters(POWER_SKYLAKE_CLIENT);
 	scan_buses();
 	return 0;

@@ -1,0 +1,1 @@
+../drawn/10-rdpmc-switch-races.sed
