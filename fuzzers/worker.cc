@@ -204,7 +204,7 @@ class Worker {
     for (const Program& base : bases) {
       if (races_->runs() >= end || !has_time()) break;
       TRY(audit(false));
-      TRY(races_->explore(base));
+      TRY(races_->explore([&] { return base; }));
     }
     may_have_new_lines_ = true;
     return {};

@@ -90,9 +90,10 @@ void note_opens_and_faults(const Timeline& timeline, Judgement& judgement) {
 }
 
 Judgement judge_in_order(const Machine& machine, const Program& program,
-                         const Transcript& transcript) {
+                         const Transcript& transcript, const std::vector<int>& races = {}) {
   Judgement judgement;
   Run run(machine, program, transcript);
+  run.races = races;
   const Timeline timeline(run);
   for (const Rule* rule : all_rules()) apply(*rule, timeline, judgement);
   for (Violation& violation : judgement.violations) complete_signature(timeline, violation);
@@ -130,7 +131,8 @@ Judgement judge(const Machine& machine, const Program& program, const Transcript
   if (orderings.empty()) return judge_in_order(machine, program, transcript);
   std::vector<Judgement> judgements;
   for (const Ordering& ordering : orderings) {
-    Judgement judgement = judge_in_order(machine, ordering.program, ordering.transcript);
+    Judgement judgement =
+        judge_in_order(machine, ordering.program, ordering.transcript, ordering.races);
     if (judgement.violations.empty()) return judgement;
     judgements.push_back(std::move(judgement));
   }

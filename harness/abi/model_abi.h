@@ -148,6 +148,7 @@ static inline __u32 pmucheck_function_key(const char* name) {
 #define PMUCHECK_DO_PREEMPT 8U
 #define PMUCHECK_DO_PARK 16U /* until the other thread's call has ended, or cannot go on */
 #define PMUCHECK_DO_LIST 32U /* note every point, and act at none */
+#define PMUCHECK_DO_SKIM 64U /* the same, but quicker for lack of PMUCHECK_AT_COUNTING */
 
 struct pmucheck_aim {
   __u32 action;

@@ -43,11 +43,11 @@ bool become_user(uid_t uid) {
 
 }  // namespace
 
-void move_to_cpu(unsigned cpu) {
+void move_to_cpu(unsigned cpu, pid_t task) {
   std::vector<cpu_set_t> sets(cpu / CPU_SETSIZE + 1);
   const size_t size = sets.size() * sizeof(cpu_set_t);
   CPU_SET_S(cpu, size, sets.data());
-  sched_setaffinity(0, size, sets.data());
+  sched_setaffinity(task, size, sets.data());
 }
 
 Actors::Actors(const Program& program, Hooks hooks) : hooks_(std::move(hooks)) {

@@ -27,7 +27,7 @@ struct StepOutcome {
   std::array<uint8_t, kLongestRead> data;
 };
 
-void move_to_cpu(unsigned cpu);
+void move_to_cpu(unsigned cpu, pid_t task = 0);
 
 // The threads and child processes of one program. A child holds its own copy of the program, so an
 // order is only a step's index.

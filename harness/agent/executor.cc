@@ -84,7 +84,7 @@ Transcript Executor::run(const protocol::Request& request, const StepSink& sink)
   if (auto reason = is_trusted ? std::nullopt : reason_to_refuse(program, machine_))
     return {.ending = Ending::kRefused, .reason = std::move(*reason)};
   coverage_.prepare(request.feedback, interleaver_.needs_points(request));
-  interleaver_.list_points(request.lists_points);
+  interleaver_.list_points(request.listed_step);
   Transcript transcript{.workload_address = workload_entry(0),
                         .data_address = reinterpret_cast<uint64_t>(workload_data()),
                         .clock_ns = monotonic_ns(),

@@ -25,7 +25,7 @@ Interleaver::Interleaver(const Machine& machine, const Models& models)
 
 bool Interleaver::needs_points(const protocol::Request& request) const {
   return machine_.has_points &&
-         (request.lists_points || std::ranges::any_of(request.program.steps, &Step::has_point));
+         (request.listed_step || std::ranges::any_of(request.program.steps, &Step::has_point));
 }
 
 bool Interleaver::aim(uint32_t action, const Step& step) const {
@@ -53,8 +53,10 @@ void Interleaver::prepare(const Program& program, size_t index, bool has_partner
   Shared& race = shared();
   race.first = index;
   race.mode = Mode::kNothing;
-  if (lists_) {
-    if (aim(PMUCHECK_DO_LIST, step)) race.mode = Mode::kAtAPoint;
+  if (listed_step_) {
+    if (listed_step_ == protocol::kEveryStep ? aim(PMUCHECK_DO_SKIM, step)
+                                             : listed_step_ == index && aim(PMUCHECK_DO_LIST, step))
+      race.mode = Mode::kAtAPoint;
   } else if (step.inject) {
     if (step.has_point() && aim(*step.inject, step)) race.mode = Mode::kAtAPoint;
   } else if (has_partner) {
@@ -117,10 +119,12 @@ Interleaving Interleaver::conclude() {
 
 void Interleaver::take_points(PointListing& listing) {
   static std::array<pmucheck_point, PMUCHECK_MOST_POINTS> room;
-  const std::span points(room.data(),
-                         std::max(models_.control(PMUCHECK_IOC_POINTS, room.data()), 0));
+  const int count =
+      shared().mode == Mode::kAtAPoint ? models_.control(PMUCHECK_IOC_POINTS, room.data()) : 0;
+  const std::span points(room.data(), std::max(count, 0));
   const auto* bytes = reinterpret_cast<const uint8_t*>(points.data());
   listing.steps.emplace_back(bytes, bytes + points.size_bytes());
+  if (listed_step_ == protocol::kEveryStep) return;
   uint32_t last = 0;
   for (const pmucheck_point& point : points) {
     if (std::exchange(last, point.function) == point.function) continue;

@@ -16,8 +16,8 @@ class Interleaver {
 
   bool needs_points(const protocol::Request& request) const;
   // For the programs from now on.
-  void list_points(bool wanted) { lists_ = wanted; }
-  bool lists_points() const { return lists_; }
+  void list_points(std::optional<uint32_t> step) { listed_step_ = step; }
+  bool lists_points() const { return listed_step_.has_value(); }
 
   // These three are for the agent's own thread. The first is for each step that is not the second
   // of a race, and one of the others follows when it and its partner have ended.
@@ -53,7 +53,7 @@ class Interleaver {
   const Machine& machine_;
   const Models& models_;
   Mapping page_;
-  bool lists_ = false;
+  std::optional<uint32_t> listed_step_;
   uint64_t races_ = 0;
   std::map<uint32_t, std::string> functions_;
 };

@@ -30,7 +30,10 @@ Resources::Resources(const Program& program, const Machine& machine, const Model
                     for (HeldEvent& held : events) held.fd = Fd();
                     device_files.close_sinks();
                   }}) {
-  for (const Step& step : program.steps) {
+  for (size_t index = 0; index < program.steps.size(); ++index) {
+    const Step& step = program.steps[index];
+    if (step.is<op::MapElsewhere>() && !other_processes[index % 2])
+      other_processes[index % 2].emplace();
     const auto* open = step.as<op::Open>();
     if (open == nullptr) continue;
     events.push_back({.name = open->name});

@@ -5,6 +5,7 @@
 #include "agent/devices.h"
 #include "agent/interleaver.h"
 #include "agent/models.h"
+#include "agent/other_process.h"
 #include "agent/ring.h"
 #include "agent/settings.h"
 #include "machine/machine.h"
@@ -18,6 +19,7 @@ struct HeldEvent {
   Fd fd;
   Fd watcher;  // An epoll instance.
   Ring ring;
+  uint64_t aux_offset = 0;
   // The event through which the ring that this one is redirected to is mapped.
   const HeldEvent* output = nullptr;
 
@@ -52,6 +54,8 @@ class Resources {
   DeviceFiles device_files;
   Settings settings;
   Fd cgroup;
+  // One for the odd steps and one for the even, since two may race.
+  std::array<std::optional<OtherProcess>, 2> other_processes;
   Actors actors;
 };
 

@@ -18,6 +18,7 @@ class Ring {
   bool has_data() const { return static_cast<bool>(data_); }
   bool has_aux() const { return static_cast<bool>(aux_); }
   uint64_t data_mapping_size() const { return data_.bytes().size(); }
+  uint64_t aux_mapping_size() const { return aux_.bytes().size(); }
 
   // Tells the kernel where the AUX area is to be, if the control page can be written.
   void claim_aux(uint64_t offset, uint64_t size);

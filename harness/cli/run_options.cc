@@ -118,6 +118,8 @@ Options check_options(CheckSettings& settings, ResultFiles& files) {
                   &settings.only,
                   false,
                   {"scenarios", "corpus", "generated", "races"}},
+                 {"--around", "FUNCTION", "Try races in and around this kernel function first",
+                  &settings.around},
                  {"--fail-fast", "", "Stop at the first new finding that replays reliably",
                   &settings.fail_fast},
                  jobs_option(settings.jobs)} +

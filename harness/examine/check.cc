@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "examine/checker.h"
 #include "examine/interrupt.h"
 #include "examine/jobs.h"
 #include "lab/places.h"
+#include "lab/symbols.h"
 #include "report/advice.h"
 
 namespace pmucheck {
@@ -54,6 +56,20 @@ Status report_what_is_missing(const std::vector<std::string>& pmus, const Machin
   return {};
 }
 
+Status check_functions(const std::vector<std::string>& functions, const TargetPlan& targets) {
+  if (functions.empty()) return {};
+  if (!targets.lab || targets.guests.front().free_running)
+    return input_error("--around needs an obedient lab, since only that has points");
+  const lab::KernelSymbols symbols(TRY(read_file(targets.lab->symbols())));
+  for (const std::string& function : functions) {
+    if (!symbols.has(function))
+      return input_error(
+          "--around: the kernel has no function {}; if it was inlined, name a caller",
+          excerpt(function));
+  }
+  return {};
+}
+
 // All but how long it may take.
 BootPlan plan_boot(const CheckSettings& settings, const std::vector<std::string>& pmus,
                    const Machine& machine, const Share& share) {
@@ -72,6 +88,7 @@ BootPlan plan_boot(const CheckSettings& settings, const std::vector<std::string>
   if (settings.only.empty()) plan.race_runs = share.cases / kCasesPerRaceRun;
   if (settings.only == "races")
     plan.race_runs = settings.cases ? share.cases : share.cases * kRaceRunsPerCase;
+  plan.raced_functions = {settings.around.begin(), settings.around.end()};
   plan.sweeps_faults = share.part + 1 == share.parts && wants("generated") &&
                        (!settings.cases || plan.cases >= kCasesWorthASweep / share.parts);
   for (const Pmu* pmu : covered_pmus(machine)) {
@@ -123,6 +140,7 @@ Result<Checked> check(const CheckSettings& settings, size_t most_boots) {
       settings.target, builder.result.seed,
       variants_with(is_for_own_driver ? std::vector{std::string(kSystemKind)} : settings.pmus,
                     builder.result.seed)));
+  TRY(check_functions(settings.around, targets));
   const size_t boots = std::min(targets.boots(), most_boots);
   const size_t minor_boots =
       settings.pmus.empty() && boots == targets.boots() ? targets.minor_boots() : 0;

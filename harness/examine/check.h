@@ -12,8 +12,9 @@ struct CheckSettings : RunSettings {
   std::vector<std::string> pmus;
   std::optional<uint64_t> cases;
   std::string duration;
-  std::string only;      // "scenarios", "corpus", "generated" or "races".
-  std::string coverage;  // Where to write it.
+  std::string only;                 // "scenarios", "corpus", "generated" or "races".
+  std::vector<std::string> around;  // Kernel functions, for races.
+  std::string coverage;             // Where to write it.
   bool fail_fast = false;
   std::optional<uint64_t> jobs;
   bool keeps_gcov = false;  // In the result.

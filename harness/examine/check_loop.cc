@@ -97,9 +97,9 @@ class CheckLoop {
 
   Status search_races() const {
     const Clock::time_point started = Clock::now();
-    return runner_.search_races({plan_.subjects, plan_.seed + plan_.first_case, plan_.avoided},
-                                plan_.race_runs,
-                                [&] { return has_time(started, plan_.racing_time); });
+    return runner_.search_races(
+        {plan_.subjects, plan_.seed + plan_.first_case, plan_.avoided, plan_.raced_functions},
+        plan_.race_runs, [&] { return has_time(started, plan_.racing_time); });
   }
 
   Status run_generated() const {

@@ -63,6 +63,7 @@ struct BootPlan {
   uint64_t first_case = 0;
   uint64_t cases = 0;
   uint64_t race_runs = 0;
+  std::set<std::string> raced_functions;  // Their points come first.
   int most_moves = kManyMoves;
   KnownDefects avoided;  // Generated programs mostly steer around their triggers.
 

@@ -38,10 +38,10 @@ Result<Examined> Examiner::run_by_all_rules(const Program& program) {
   return examined;
 }
 
-Result<Examined> Examiner::list_points(const Program& program) {
+Result<Examined> Examiner::list_points(const Program& program, uint32_t step) {
   const Program plain = program.one_at_a_time();
   return confirm(plain, Depth::kQuick,
-                 TRY(assess(plain, TRY(ask({.program = plain, .lists_points = true})))));
+                 TRY(assess(plain, TRY(ask({.program = plain, .listed_step = step})))));
 }
 
 Result<Examined> Examiner::assess(const Program& program, Transcript transcript) {

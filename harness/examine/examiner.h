@@ -45,8 +45,8 @@ class Examiner {
   Result<Examined> run(const Program& program, Depth depth, Feedback feedback = Feedback::kNone);
   // Thoroughly, and with no rule left out.
   Result<Examined> run_by_all_rules(const Program& program);
-  // Quickly, with no race or injection, and with the points of each step among the extras.
-  Result<Examined> list_points(const Program& program);
+  // Quickly, with no race or injection, and with that step's points among the extras.
+  Result<Examined> list_points(const Program& program, uint32_t step = protocol::kEveryStep);
   // Like run(), as part of a search. On a shared machine it drops a violation that another process
   // could have faked, unless that repeats. A quick run is kept for the next audit.
   Result<Examined> examine(const Program& program, Depth depth,

@@ -9,7 +9,7 @@ namespace pmucheck {
 namespace {
 
 Result<std::vector<Point>> list_points(Examiner& examiner, const RaceSite& site) {
-  return points_of(TRY(examiner.list_points(site.program)).transcript, site.step);
+  return points_of(TRY(examiner.list_points(site.program, site.step)).transcript, site.step);
 }
 
 Result<std::optional<Point>> point_of(Examiner& examiner, const RaceSite& site) {
@@ -76,14 +76,21 @@ std::string clipped(const std::string& text) {
 
 }  // namespace
 
+std::vector<pmucheck_point> raw_points_of(const Transcript& listed, size_t step) {
+  const std::vector<Bytes>& steps = listed.extras.points.steps;
+  std::vector<pmucheck_point> points;
+  for (ByteReader reader(step < steps.size() ? steps[step] : ByteView());
+       reader.remaining() >= sizeof(pmucheck_point);)
+    points.push_back(reader.read<pmucheck_point>());
+  return points;
+}
+
 std::vector<Point> points_of(const Transcript& listed, size_t step) {
   const PointListing& listing = listed.extras.points;
   std::vector<Point> points;
-  if (step >= listing.steps.size()) return points;
   std::map<uint32_t, uint64_t> in_function;
   std::map<uint64_t, uint64_t> laps;
-  for (ByteReader reader(listing.steps[step]); reader.remaining() >= sizeof(pmucheck_point);) {
-    const auto raw = reader.read<pmucheck_point>();
+  for (const pmucheck_point& raw : raw_points_of(listed, step)) {
     const auto name = listing.functions.find(raw.function);
     points.push_back({raw, name != listing.functions.end() ? name->second : "",
                       ++in_function[raw.function], laps[raw.address]++});

@@ -16,6 +16,7 @@ struct Point : pmucheck_point {
 };
 
 // From a run that listed them. Empty if it did not come to the step.
+std::vector<pmucheck_point> raw_points_of(const Transcript& listed, size_t step);
 std::vector<Point> points_of(const Transcript& listed, size_t step);
 
 // Keeps a program's point on one place in the code while the steps around it change, which may

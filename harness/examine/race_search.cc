@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "examine/interrupt.h"
 #include "program/text.h"
+#include "program/validate.h"
 #include "properties/generators/generator.h"
 
 namespace pmucheck {
@@ -43,6 +44,14 @@ std::string kind_of_call(const Program& program, const Step& step) {
   return fmt::format("{} {}", step.operation_name(), open != nullptr ? open->event.pmu : "");
 }
 
+std::string kind_of_pairing(const RaceSite& site) {
+  const Step& stopped = site.stopped();
+  const Step& rival = *site.rival();
+  return fmt::format("{} {} {} {}", stopped.operation_name(), rival.operation_name(),
+                     !rival.subject().empty() && stopped.mentions(rival.subject()),
+                     !stopped.subject().empty() && rival.mentions(stopped.subject()));
+}
+
 uint64_t digest_of_pair(const RaceSite& site) {
   const Step* rival = site.rival();
   return digest(as_bytes(fmt::format(
@@ -68,52 +77,105 @@ RaceSearch::RaceSearch(Examiner& examiner, Settings settings, Visit visit)
     : examiner_(examiner),
       settings_(std::move(settings)),
       visit_(std::move(visit)),
-      dice_(settings_.seed) {}
-
-Status RaceSearch::explore() {
-  // Far from the programs that the same seed generates for their own sake.
-  constexpr uint64_t kFirstCase = uint64_t{1} << 40;
-  return explore(generate(machine(), settings_.subjects, settings_.seed, kFirstCase + programs_++,
-                          kManyMoves, settings_.avoided)
-                     .program);
+      dice_(settings_.seed) {
+  for (const std::string& function : settings_.focus)
+    focus_.insert(pmucheck_function_key(function.c_str()));
+  if (!machine().has_points) focus_.clear();
 }
 
-Status RaceSearch::explore(const Program& base) {
-  constexpr int kMostTries = 4;
-  const std::optional<size_t> kept = TRY(step_in_focus(base));
-  for (int attempt = 0; attempt < kMostTries; ++attempt) {
-    const std::optional<RaceSite> chosen = choose_race_site(machine(), base, kept, dice_);
-    const std::optional<RaceSite> site =
-        chosen ? RaceSite::in(settings_.avoided.steer_around(machine(), chosen->program, 1))
-               : std::nullopt;
-    if (site) return sample(*site);
+Program RaceSearch::generated() {
+  // Far from the programs that the same seed generates for their own sake.
+  constexpr uint64_t kFirstCase = uint64_t{1} << 40;
+  return generate(machine(), settings_.subjects, settings_.seed, kFirstCase + programs_++,
+                  kManyMoves, settings_.avoided)
+      .program;
+}
+
+Status RaceSearch::explore(const std::function<Program()>& next_base) {
+  const auto some_base = [&] { return next_base ? next_base() : generated(); };
+  if (!focus_.empty() && (entrances_.empty() || dice_.chance(50)))
+    TRY(look_for_entrances(some_base()));
+  // Now and then without the focus, since a race may take a call where it would not go alone.
+  const bool is_free = focus_.empty() || dice_.chance(entrances_.empty() ? 15 : 5);
+  if (!is_free && entrances_.empty()) return {};
+  const Program base = is_free ? some_base() : some_entrance();
+  const std::optional<RaceSite> chosen = least_tried_site([&] {
+    return choose_race_site(machine(), base,
+                            is_free ? std::nullopt : std::optional(base.steps.size() - 1), dice_);
+  });
+  const std::optional<RaceSite> site =
+      chosen ? RaceSite::in(settings_.avoided.steer_around(machine(), chosen->program, 1))
+             : std::nullopt;
+  return site ? sample(*site) : Status();
+}
+
+// A site takes far less time to make than to try.
+std::optional<RaceSite> RaceSearch::least_tried_site(
+    const std::function<std::optional<RaceSite>()>& make) {
+  constexpr int kChoices = 6;
+  std::optional<RaceSite> best;
+  // An injection has few kinds and many points, so it is not passed over.
+  const auto tries_of = [this](const RaceSite& site) {
+    return site.rival() != nullptr ? pairings_[kind_of_pairing(site)] : 0;
+  };
+  for (int choice = 0; choice < kChoices && (!best || tries_of(*best) != 0); ++choice) {
+    std::optional<RaceSite> site = make();
+    if (site && (!best || (site->rival() != nullptr && tries_of(*site) < tries_of(*best))))
+      best = std::move(site);
   }
-  return {};
+  if (best && best->rival() != nullptr) ++pairings_[kind_of_pairing(*best)];
+  return best;
 }
 
 // Nothing if the program breaks a rule even without a race, which would hide what one does.
-Result<std::optional<Transcript>> RaceSearch::list(const Program& program) {
+Result<std::optional<Transcript>> RaceSearch::list(const Program& program, uint32_t step) {
   ++runs_;
-  Examined listed = TRY(examiner_.list_points(program));
+  Examined listed = TRY(examiner_.list_points(program, step));
   if (listed.transcript.ending == Ending::kFinished && listed.judgement.violations.empty())
     return std::optional(std::move(listed.transcript));
   TRY(visit_(program.one_at_a_time(), listed));
   return std::optional<Transcript>();
 }
 
-Result<std::optional<size_t>> RaceSearch::step_in_focus(const Program& base) {
-  const std::optional<Transcript> listed =
-      machine().has_points && !settings_.focus.empty() ? TRY(list(base)) : std::nullopt;
-  // By kind, or the calls that programs make most often would crowd the others out.
-  std::map<std::string_view, std::vector<size_t>> steps;
-  for (size_t step = 0; listed && step < base.steps.size(); ++step) {
-    const auto is_in_focus = [this](const Point& point) {
-      return settings_.focus.contains(point.function_name);
-    };
-    if (!base.steps[step].fail_nth && std::ranges::any_of(points_of(*listed, step), is_in_focus))
-      steps[base.steps[step].operation_name()].push_back(step);
+Status RaceSearch::look_for_entrances(const Program& base) {
+  constexpr size_t kProgramsPerWay = 6;
+  Program quick;
+  Validator validator;
+  for (const Step& step : base.one_at_a_time().steps) {
+    if ((suits_a_race(step) || step.changes_hardware()) && validator.add(step))
+      quick.steps.push_back(step);
   }
-  return steps.empty() ? std::nullopt : std::optional(dice_.pick(dice_.pick(steps).second));
+  const std::optional<Transcript> listed = TRY(list(quick, protocol::kEveryStep));
+  for (size_t step = 0; listed && step < quick.steps.size(); ++step) {
+    std::set<uint64_t> addresses;
+    for (const pmucheck_point& point : raw_points_of(*listed, step)) {
+      if (focus_.contains(point.function)) addresses.insert(point.address);
+    }
+    if (addresses.empty()) continue;
+    uint64_t way = digest(as_bytes(quick.steps[step].operation_name()));
+    for (const uint64_t address : addresses) way = way * 31 + address;
+    Entrance& entrance = entrances_[way];
+    entrance.depth = addresses.size();
+    std::vector<Program>& programs = entrance.programs;
+    programs.push_back(
+        {{quick.steps.begin(), quick.steps.begin() + static_cast<ptrdiff_t>(step + 1)}});
+    // The shortest are the quickest.
+    std::ranges::sort(programs, {}, [](const Program& program) { return program.steps.size(); });
+    programs.resize(std::min(programs.size(), kProgramsPerWay));
+  }
+  return {};
+}
+
+// The deeper ways have more to go wrong.
+const Program& RaceSearch::some_entrance() {
+  const Entrance* deepest = nullptr;
+  for (int draw = 0; draw < 2; ++draw) {
+    const Entrance& drawn =
+        std::next(entrances_.begin(), static_cast<ptrdiff_t>(dice_.below(entrances_.size())))
+            ->second;
+    if (deepest == nullptr || drawn.depth > deepest->depth) deepest = &drawn;
+  }
+  return deepest->programs[dice_.below(deepest->programs.size())];
 }
 
 // The most promising first.
@@ -126,7 +188,7 @@ std::vector<RaceSearch::Candidate> RaceSearch::candidates_at(const RaceSite& sit
   std::optional<size_t> last_in_focus;
   for (size_t place = 0; place < points.size(); ++place) {
     const Point& point = points[place];
-    const bool is_in_focus = settings_.focus.contains(point.function_name);
+    const bool is_in_focus = focus_.contains(point.function);
     if (is_in_focus) last_in_focus = place;
     // A loop's later laps are much like its second.
     if (!can_act_at(site, point) || (point.lap > 1 && !dice_.chance(10))) continue;
@@ -163,7 +225,7 @@ Status RaceSearch::sample(const RaceSite& site) {
     for (size_t run = 0; run < kRunsWithoutPoints && TRY(attempt(site.program, site.step));) ++run;
     return {};
   }
-  const std::optional<Transcript> listed = TRY(list(site.program));
+  const std::optional<Transcript> listed = TRY(list(site.program, site.step));
   if (!listed || (site.rival() != nullptr && !listed->steps[site.step + 1].ran)) return {};
   const std::vector<Point> points = points_of(*listed, site.step);
   const std::vector<Candidate> candidates = candidates_at(site, points);
@@ -193,7 +255,7 @@ Status RaceSearch::sample(const RaceSite& site) {
 Status RaceSearch::sweep(const RaceSite& site) {
   ++runs_;
   for (const Point& point :
-       points_of(TRY(examiner_.list_points(site.program)).transcript, site.step)) {
+       points_of(TRY(examiner_.list_points(site.program, site.step)).transcript, site.step)) {
     if (can_act_at(site, point) &&
         !TRY(attempt(site.at(point.function_name, point.nth), site.step)))
       break;

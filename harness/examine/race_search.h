@@ -25,9 +25,9 @@ class RaceSearch {
 
   RaceSearch(Examiner& examiner, Settings settings, Visit visit);
 
-  // Each tries one site at a few points. The first makes up its own program.
-  Status explore();
-  Status explore(const Program& base);
+  // Tries one site at a few points. It may take a program from `next_base` to make that of, and
+  // without one makes up its own.
+  Status explore(const std::function<Program()>& next_base = {});
   // Tries the site at every point that it has.
   Status sweep(const RaceSite& site);
 
@@ -40,9 +40,18 @@ class RaceSearch {
     unsigned merit = 0;
   };
 
+  // A program's first steps, of which the last enters the focus.
+  struct Entrance {
+    std::vector<Program> programs;  // A few that take the same way there.
+    size_t depth = 0;               // How many of its points that way has.
+  };
+
   const Machine& machine() const { return examiner_.machine(); }
-  Result<std::optional<Transcript>> list(const Program& program);
-  Result<std::optional<size_t>> step_in_focus(const Program& base);
+  Program generated();
+  Result<std::optional<Transcript>> list(const Program& program, uint32_t step);
+  Status look_for_entrances(const Program& base);
+  const Program& some_entrance();
+  std::optional<RaceSite> least_tried_site(const std::function<std::optional<RaceSite>()>& make);
   std::vector<Candidate> candidates_at(const RaceSite& site, const std::vector<Point>& points);
   Status sample(const RaceSite& site);
   // Nothing if the site is to be left.
@@ -52,7 +61,10 @@ class RaceSearch {
   Settings settings_;
   Visit visit_;
   SeededDice dice_;
-  std::unordered_set<uint64_t> orders_;  // Digests of which call met which, and where.
+  std::set<uint32_t> focus_;  // As keys.
+  std::map<uint64_t, Entrance> entrances_;
+  std::map<std::string, unsigned> pairings_;  // How many sites each kind has had.
+  std::unordered_set<uint64_t> orders_;       // Digests of which call met which, and where.
   uint64_t programs_ = 0;
   uint64_t runs_ = 0;
 };

@@ -42,6 +42,8 @@ struct Probes {
   PMUCHECK_FIELDS(watched, wants_registers)
 };
 
+constexpr uint32_t kEveryStep = ~uint32_t{0};
+
 struct Request {
   Program program;
   Depth depth = Depth::kQuick;
@@ -54,10 +56,12 @@ struct Request {
   Probes probes;
   uint32_t chance = 0;         // Unless 0, the models' chance events start afresh from it.
   bool is_last_audit = false;  // kmemleak must scan now, however recently it did.
-  bool lists_points = false;   // For a program without races or injections.
+  // Of one step, in full, or with kEveryStep of each but without names or PMUCHECK_AT_COUNTING. The
+  // program has no races or injections.
+  std::optional<uint32_t> listed_step;
 
   PMUCHECK_FIELDS(program, depth, feedback, bare_loops, wants_gcov, is_admitted, probes, chance,
-                  is_last_audit, lists_points)
+                  is_last_audit, listed_step)
 
   bool is_thorough() const { return depth != Depth::kQuick; }
 };

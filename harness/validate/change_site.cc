@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "validate/source_text.h"
 
 namespace pmucheck {
@@ -35,13 +36,25 @@ Names users_of(const Names& names, const Definitions& definitions) {
   return users;
 }
 
+bool is_about_concurrency(std::string_view word) {
+  constexpr std::string_view kGlobs[] = {
+      "*lock", "*lock_*", "*mutex*", "*irq*", "*nmi*",   "*preempt*", "*atomic*", "refcount_*",
+      "*rcu*", "*_ONCE",  "*xchg*",  "smp_*", "barrier", "*pending*", "guard",    "scoped_guard"};
+  return !word.ends_with("clock") && !contains(word, "clock_") && !contains(word, "block") &&
+         std::ranges::any_of(kGlobs,
+                             [word](std::string_view glob) { return matches_glob(glob, word); });
+}
+
 void add_changed_lines(const SourceText& source, const lab::LineRange& range, Names& changed,
-                       fuzz::Focus& focus) {
+                       ChangeSite& site) {
   for (unsigned number = range.first; number < range.first + range.count; ++number) {
     if (!source.has_code(number)) continue;
     if (const std::string_view name = source.name_defined_at(number); !name.empty())
       changed.emplace(name);
-    for (const std::string_view word : words_in(source[number])) focus.add(word, kOnAChangedLine);
+    for (const std::string_view word : words_in(source[number])) {
+      site.focus.add(word, kOnAChangedLine);
+      site.concerns_concurrency |= is_about_concurrency(word);
+    }
   }
 }
 
@@ -61,8 +74,8 @@ ChangeSite locate_change(const std::vector<lab::FileChange>& files,
     const SourceText before(file.before);
     const SourceText after(file.after);
     for (const lab::Hunk& hunk : file.hunks) {
-      add_changed_lines(before, hunk.removed, changed, site.focus);
-      add_changed_lines(after, hunk.added, changed, site.focus);
+      add_changed_lines(before, hunk.removed, changed, site);
+      add_changed_lines(after, hunk.added, changed, site);
     }
   }
   for (int depth = 0; depth <= kMostWrappers; ++depth) {

@@ -11,6 +11,7 @@ struct ChangeSite {
   std::set<std::string> functions;
   std::set<std::string> callers;
   fuzz::Focus focus;
+  bool concerns_concurrency = false;  // A changed line names a lock, an interrupt or the like.
 };
 
 // `sources` holds the text of every file that has gcov, and `has_counters` tells the functions that

@@ -32,9 +32,8 @@ DebugPass::DebugPass(Evidence& evidence, DifferentialTest::Starter starter, cons
       }),
       test_(evidence, {.wants = wants_, .where = std::string(kInDebugProfile)}) {}
 
-Result<uint64_t> DebugPass::run(std::span<const Program> programs,
-                                const std::function<RacePlan(const Machine&)>& plan_races,
-                                Seconds duration) {
+Result<uint64_t> DebugPass::run(std::span<const Program> programs, Seconds duration,
+                                const std::function<RacePlan(const Machine&)>& plan_races) {
   auto target = starter_(kPatched);
   if (!target) {
     // This blames the patch only if the base comes up.
@@ -44,11 +43,10 @@ Result<uint64_t> DebugPass::run(std::span<const Program> programs,
   std::optional<Examiner> guest(std::in_place, std::move(*target), wants_);
   uint64_t ran = TRY(search(*guest, programs, duration));
   std::vector<Program> races;
-  if (!evidence_.has_regressed()) {
+  if (plan_races && !evidence_.has_regressed()) {
     RacePlan plan = plan_races(guest->machine());
-    const Clock::time_point started = Clock::now();
-    plan.goes_on = [&](uint64_t /*runs*/) {
-      return Clock::now() - started < 2 * duration && !evidence_.has_regressed();
+    plan.goes_on = [&](uint64_t /*runs*/, Seconds spent) {
+      return spent < 2 * duration && !evidence_.has_regressed();
     };
     plan.observer = [&](const Program& /*program*/, const Examined& /*examined*/) {
       logging::progress(

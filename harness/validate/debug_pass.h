@@ -13,8 +13,8 @@ class DebugPass {
 
   // As many of the programs as fit in the time, not counting boots, and then races for twice as
   // long. Gives how many runs that was.
-  Result<uint64_t> run(std::span<const Program> programs,
-                       const std::function<RacePlan(const Machine&)>& plan_races, Seconds duration);
+  Result<uint64_t> run(std::span<const Program> programs, Seconds duration,
+                       const std::function<RacePlan(const Machine&)>& plan_races = {});
 
  private:
   // A report, and the programs of its boot. The last of them showed it.

@@ -16,6 +16,7 @@ using Clock = std::chrono::steady_clock;
 constexpr Seconds kGeneratingTime(10);
 constexpr Seconds kSweepingTime(10);
 constexpr Seconds kCorpusTime(30);
+constexpr Seconds kLeastRacingTime(6);
 // After a regression the verdict is settled, and more of them are only a convenience.
 constexpr Seconds kAfterRegression(10);
 // The longer a batch, the less one guest waits for the other, and the later the search learns.
@@ -260,12 +261,11 @@ class Lane : public ProgramRunner {
     Entrants& entrants = result_.entrants[share_.boot];
     entrants.subjects.clear();
     for (const Pmu* pmu : subjects_) entrants.subjects.push_back(pmu->name);
-    const Clock::time_point started = Clock::now();
     RacePlan plan = trial_.plan_races(entrants, machine(), builder.result.seed + share_.first_case);
-    plan.goes_on = [&](uint64_t runs) {
+    plan.goes_on = [&](uint64_t runs, Seconds spent) {
       return !trial_.has_failed && !trial_.evidence.has_regressed() &&
              (trial_.cases ? runs < share_.cases
-                           : Clock::now() - started < trial_.racing_time / shares_);
+                           : spent < std::max(trial_.racing_time / shares_, kLeastRacingTime));
     };
     plan.observer = [&](const Program& program, const Examined& examined) {
       ++result_.raced;

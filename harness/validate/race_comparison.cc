@@ -29,14 +29,15 @@ Result<std::vector<Program>> search_for_races(Examiner& examiner, Side side, Evi
   if (settings.subjects.empty()) return found;
   SeededDice dice(settings.seed);
   RaceSearch search(examiner, std::move(settings), visit);
+  if (examiner.machine().has_points) TRY(examiner.list_points({}));
+  const auto started = std::chrono::steady_clock::now();
   for (uint64_t sites = 0;
-       boots < kMostBoots && !was_interrupted() && plan.goes_on(std::max(sites, search.runs()));
+       boots < kMostBoots && !was_interrupted() &&
+       plan.goes_on(std::max(sites, search.runs()), std::chrono::steady_clock::now() - started);
        ++sites) {
-    if (plan.bases.empty() || dice.chance(15)) {
-      TRY(search.explore());
-    } else if (const Program base = dice.pick(plan.bases); !obstacle_to(base, examiner.machine())) {
-      TRY(search.explore(base));
-    }
+    const Program base = plan.bases.empty() || dice.chance(15) ? Program() : dice.pick(plan.bases);
+    const bool is_usable = !base.steps.empty() && !obstacle_to(base, examiner.machine());
+    TRY(is_usable ? search.explore([&] { return base; }) : search.explore());
   }
   return found;
 }

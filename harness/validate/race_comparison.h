@@ -9,7 +9,8 @@ struct RacePlan {
   RaceSearch::Settings settings;  // Its subjects are the base kernel's.
   // Programs to make races of. With none, and now and then anyway, the search makes up its own.
   std::vector<Program> bases;
-  std::function<bool(uint64_t runs)> goes_on;                     // Each kernel's thread asks it.
+  // Each kernel's thread asks it. The time does not count a lab's making of its points.
+  std::function<bool(uint64_t runs, Seconds spent)> goes_on;
   std::function<void(const Program&, const Examined&)> observer;  // Of the patched kernel's runs.
 };
 

@@ -89,7 +89,7 @@ class Validation {
     trial_.counts_the_base = std::ranges::any_of(changed_lines(), &ChangedLine::is_removed);
     trial_.cases = settings_.cases;
     trial_.search_time = TRY(parse_duration("--for", settings_.duration));
-    trial_.racing_time = trial_.search_time / 2;
+    trial_.racing_time = trial_.search_time * (trial_.site.concerns_concurrency ? 3 : 0.5);
     for (const Guest& guest : trial_.plans[kBase].guests)
       trial_.base_runs.emplace_back(TRY(RunCache::file_for(kernels_.labs[kBase], guest)));
     return {};
@@ -241,8 +241,8 @@ class Validation {
         };
         ran += TRY(DebugPass(trial_.evidence, start, all_.builder.rule_filter())
                        .run(programs_to_debug(entrants->second, trial_.stored.others, seed()),
-                            plan_races,
-                            std::max(kDebugTime, trial_.search_time / 3) / hands[index].size()));
+                            std::max(kDebugTime, trial_.search_time / 3) / hands[index].size(),
+                            plan_races));
       }
       return {};
     };

@@ -38,6 +38,12 @@ void remap(Mover& mover, int event) {
                                                      : mover.add<op::Unmap>(event);
 }
 
+void map_elsewhere(Mover& mover, int event) {
+  if (mover.at(event).ring != kNone)
+    mover.add<op::MapElsewhere>(
+        event, {.aux = mover.state.area_of(event) != kNone && mover.dice.chance(70)});
+}
+
 void redirect_between(Mover& mover, int event) {
   int other = mover.dice.pick(relatives_of(mover, event));
   if (mover.at(event).is_mapped()) std::swap(event, other);
@@ -103,6 +109,7 @@ constexpr Way kWays[] = {
     {2, add_plain<op::Poll>},
     {10, add_plain<op::Close>},
     {10, remap},
+    {6, map_elsewhere},
     {6, redirect_between},
     {8, open_beside, is_one_of<op::Open>},
     {14, make<&Mover::work>},

@@ -88,7 +88,20 @@ class SiteBuilder {
   }
 
   void set_up(const Program& base, size_t length) {
+    // By another open, a redirection or the kept step.
+    const auto is_needed = [&](const Step& open) {
+      return std::ranges::any_of(
+                 base.steps,
+                 [&](const Step& other) {
+                   return &other != &open && other.mentions(open.subject()) &&
+                          (other.is<op::Open, op::SetOutput>() || &other == &base.steps.back());
+                 }) ||
+             !open.get<op::Open>().group.empty();
+    };
     for (const Step& step : std::span(base.steps).first(length)) {
+      if (step.is<op::Open>() && draft_.state.events.size() >= 2 && !is_needed(step) &&
+          dice_.chance(70))
+        continue;
       Step next = adapted(step);
       next.retry = false;
       if (suits_a_race(step) && is_worth_its_time(next)) draft_.add(next);
@@ -143,9 +156,16 @@ class SiteBuilder {
     return add(step);
   }
 
+  // Half of the time one that the first call names, and else any that shares something with it.
+  int rival_event(const Step& first, int event) {
+    const Indices named = mover_.events_where(
+        [&](const EventState& other) { return other.is_alive() && first.mentions(other.name); });
+    return dice_.pick(!named.empty() && dice_.chance(50) ? named : relatives_of(mover_, event));
+  }
+
   bool add_pair(Step first, int event) {
     std::optional<Step> second =
-        event == kNone ? first : some_call_on(mover_, dice_.pick(relatives_of(mover_, event)));
+        event == kNone ? first : some_call_on(mover_, rival_event(first, event));
     if (!second || keeps_open(first, *second) || keeps_open(*second, first)) return false;
     rename_if_new(*second, first.subject());
     Step* pair[] = {&first, &*second};

@@ -37,6 +37,7 @@ Triggers harming_anything(Triggers triggers) {
 Triggers second_mappings(const Timeline& timeline) {
   return harming_anything(calls_where(timeline, [](const Call& call) {
     return (call.did<op::Map>() && call.before->events[call.event].ring != kNone) ||
+           call.did<op::MapElsewhere>() ||
            (call.did<op::MapAux>() && call.before->area_of(call.event) != kNone);
   }));
 }

@@ -59,7 +59,7 @@ std::span<const Defect* const> all_defects() {
   static const std::vector<const Defect*> kDefects = [] {
     std::vector<const Defect*> defects;
     for (const std::span<const Defect> part :
-         {intel_defects(), arm_defects(), coresight_defects(), counter_defects(),
+         {race_defects(), intel_defects(), arm_defects(), coresight_defects(), counter_defects(),
           x86_system_defects(), arm_system_defects(), migration_defects(), perf_core_defects()}) {
       for (const Defect& defect : part) defects.push_back(&defect);
     }

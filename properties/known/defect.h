@@ -83,6 +83,7 @@ std::span<const Defect> counter_defects();
 std::span<const Defect> intel_defects();
 std::span<const Defect> migration_defects();
 std::span<const Defect> perf_core_defects();
+std::span<const Defect> race_defects();
 std::span<const Defect> x86_system_defects();
 
 }  // namespace pmucheck

@@ -23,8 +23,8 @@ struct Call {
   const EventState& subject() const { return after->events[event]; }
 };
 
-// All that a run did to the kernel. Rules stop at a race and at a death, but a trigger does its
-// harm there too.
+// All that a run did to the kernel. Rules stop at a death and where the state is unknown, but a
+// trigger does its harm there too.
 class Timeline {
  public:
   explicit Timeline(const Run& run);
@@ -38,6 +38,10 @@ class Timeline {
   const EventState& event(int index) const { return state_->events[index]; }
   // Whether the target is known to have begun that step.
   bool has_reached(int step) const { return step < reached_; }
+  // Whether that step and the next ran at the same time, or were meant to.
+  bool raced(int step) const {
+    return run.program.races_at(step) || std::ranges::count(run.races, step) != 0;
+  }
   // The step that made an AUX area.
   int step_that_mapped(int area) const;
 

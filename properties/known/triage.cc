@@ -114,8 +114,9 @@ Program without_triggers(const Machine& machine, const Program& program,
     if (const int step = violation.step(); step != kNoStep)
       renumbered.witness.left.step = std::max(step, ordering.places[step]);
     rewrite.go_by(ordering.places);
-    take_out(Run(machine, ordering.program, ordering.transcript, Run::Traces::kLeftAlone),
-             renumbered, defects, rewrite);
+    Run run(machine, ordering.program, ordering.transcript, Run::Traces::kLeftAlone);
+    run.races = ordering.races;
+    take_out(run, renumbered, defects, rewrite);
   }
   return rewrite.result();
 }

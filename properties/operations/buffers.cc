@@ -103,7 +103,7 @@ void predict(const op::Poke& poke, const Situation& /*situation*/, Prediction& p
   prediction.refuse(true, "data.read-only", poke.aux ? "aux-page" : "data-page", EFAULT);
 }
 
-void predict(const AnyOf<op::Unmap, op::Drain, op::DrainData> auto& /*unjudged*/,
+void predict(const AnyOf<op::MapElsewhere, op::Unmap, op::Drain, op::DrainData> auto& /*unjudged*/,
              const Situation& /*situation*/, Prediction& /*prediction*/) {}
 
 void affect(const op::Map& map, const Transition& transition) {
@@ -132,6 +132,11 @@ void affect(const op::MapAux& map, const Transition& transition) {
   state.rings[event.ring].area = static_cast<int>(state.areas.size());
   state.areas.push_back(
       {event.ring, map.pages, map.offset.value_or(state.default_aux_offset(index)), map.readonly});
+}
+
+// An event's last mapping takes its link along.
+void affect(const op::MapElsewhere& /*map*/, const Transition& transition) {
+  if (!transition.event().is_mapped()) transition.state.attach(transition.index, kNone);
 }
 
 void affect(const AnyOf<op::Unmap, op::UnmapAux> auto& /*unmap*/, const Transition& transition) {
@@ -184,6 +189,9 @@ op::MapAux broken_aux(op::MapAux map, uint64_t end_of_ring, Dice& dice) {
 }
 
 void remap(Mover& mover, int event) {
+  if (mover.dice.chance(5, "mapping-elsewhere"))
+    mover.add<op::MapElsewhere>(event,
+                                {.aux = mover.at(event).aux_mapped && mover.dice.chance(50)});
   if (mover.dice.chance(15, "second-mapping"))
     return mover.dice.chance(50) ? mover.map_data(event) : mover.map_aux(event);
   if (mover.at(event).aux_mapped) mover.add<op::UnmapAux>(event);

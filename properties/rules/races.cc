@@ -19,23 +19,24 @@ void check_one_order(const Run& run, Verdict& verdict) {
 
 // The ENABLE that raced with that work, in either order. Null if it was another step.
 const Moment* enable_beside(const Run& run, const Moment& work, int event) {
-  const bool comes_first = work.result->rings.empty();
+  const bool comes_first = std::ranges::count(run.races, work.index) != 0;
   const int other = work.index + (comes_first ? 1 : -1);
   if (other < 0 || other >= std::ssize(run.moments)) return nullptr;
   return run.touches<op::Enable>(run.moments[other], event) ? &run.moments[other] : nullptr;
 }
 
-// Whether the area's last chunk was a truncated one, which the other step could already see.
+// Whether the area's last truncation came in that race, and the other step could already see it.
 bool saw_last_truncation(const Run& run, const AreaHistory& area, const Moment& work, int end) {
   const auto& heads = work.result->interleaving->heads_seen;
   const auto seen_head = heads.find(run.owner_of(area).name);
   const auto after = std::ranges::find(area.looks, end, &Look::step);
-  if (seen_head == heads.end() || after == area.looks.end() || area.chunks.empty()) return false;
-  const Chunk& last = area.chunks.back();
+  const auto last =
+      std::find_if(area.chunks.rbegin(), area.chunks.rend(), std::mem_fn(&Chunk::is_truncated));
+  if (seen_head == heads.end() || after == area.looks.end() || last == area.chunks.rend())
+    return false;
   const RingView& view = *after->view;
   const bool has_room = view.aux_head - view.aux_tail + run.machine.page_size <= area.size;
-  return last.step == end && last.is_truncated() && last.size != 0 &&
-         seen_head->second == view.data_head && has_room;
+  return last->step == end && last->size != 0 && seen_head->second == view.data_head && has_room;
 }
 
 void expect_enabled_after(const Run& run, int index, int step, Verdict& verdict) {

@@ -86,6 +86,23 @@ void add_recovery(const Pmu& pmu, Scenarios& all) {
           {"partial.failed-call", "aux.mmap-shape"});
 }
 
+// The first round and the drain leave room that the running chunk knows nothing of.
+void add_enable_after_truncation(const Pmu& pmu, Scenarios& all) {
+  const std::vector<unsigned> cpus = all.some_cpus(pmu);
+  if (!all.machine.has_points || pmu.kind != "intel_pt" || cpus.size() < 2 ||
+      pmu.cap("topa_multiple_entries") == 0)
+    return;
+  all.add(pmu, "enable-after-truncation",
+          format("spawn t cpu={0}\nopen a {2} disabled read_format=time_enabled on={1}\n"
+                 "map a pages=1\nmap-aux a pages=4\n"
+                 "ioctl a enable\nwork bytes={3}\nioctl a disable\nioctl a enable\ndrain a\n"
+                 "work bytes={4} race at=perf_pending_irq\nioctl a enable by=t\n"
+                 "read a\nsleep\nread a\nread a\n",
+                 cpus.front(), cpus.back(), Scenarios::event(pmu), 2 * all.machine.page_size,
+                 4 * all.machine.page_size),
+          {"race.enable-after-truncation"});
+}
+
 }  // namespace
 
 void add_filter_scenario(const Pmu& pmu, Scenarios& scenarios) {
@@ -103,6 +120,7 @@ void add_trace_scenarios(const Pmu& pmu, Scenarios& scenarios) {
   add_attach(pmu, scenarios, "attach-to-threads", "u");
   add_attach(pmu, scenarios, "attach-to-threads-with-kernel", "");
   add_recovery(pmu, scenarios);
+  add_enable_after_truncation(pmu, scenarios);
 }
 
 }  // namespace pmucheck

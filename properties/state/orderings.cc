@@ -42,6 +42,7 @@ bool settle_removal(Ordering& ordering, size_t first) {
 
 void add_orders(Ordering listed, size_t first, std::vector<Ordering>& orderings) {
   listed.program.steps[first].leave_alone();
+  listed.races.push_back(static_cast<int>(first));
   std::vector<StepResult>& results = listed.transcript.steps;
   // Transcripts of release 0.1 do not say.
   const Meeting meeting =
@@ -79,7 +80,7 @@ bool takes_effect_by_degrees(const Step& step) {
                            std::holds_alternative<op::BufferFamily>(family) ||
                            std::holds_alternative<op::WakeupFamily>(family) ||
                            step.syntax().is_ioctl;
-  return !is_one_call || step.is<op::Crowd>();
+  return !is_one_call || step.is<op::Crowd, op::MapElsewhere>();
 }
 
 }  // namespace pmucheck

@@ -10,6 +10,7 @@ struct Ordering {
   Program program;
   Transcript transcript;
   std::vector<int> places;  // Of each step, in the program as it was written.
+  std::vector<int> races;   // The earlier step of each.
 };
 
 // Empty unless two steps raced to their end. Past the first few races, steps keep their `race`.

@@ -92,7 +92,11 @@ TEST(ProgramText, ErrorsNameTheLineAndTheCause) {
       {"drain a bytes=99999999999G", "too large"},
       {"work loops=0", "at least 1"},
       {"work effect=lose", "add the word 'model'"},
-      {"work race", "needs by="},
+      {"work race inject=timer", "not both"},
+      {"work at=perf_read", "add one of those"},
+      {"work race at=perf_read+0x10", "name of a kernel function"},
+      {"work race nth=0", "at least 1"},
+      {"work inject=timer+signal", "exactly one"},
       {"ioctl a set-filter filter=\"x", "not closed"},
       {"read \x01", "not plain ASCII"},
   };

@@ -24,6 +24,8 @@ using D = Doctored;
 // clang-format off
 const Trip kTrips[] = {
     {"open.valid:valid-call-refused", "counters", [](D& d) { d.answer("open c", EINVAL); }},
+    {"race.one-order:set-output-against-unmap", "race", [](D& d) { d.answer("map b", EINVAL); d.answer("ioctl b set-output", 0); d.result("poll b").value = 0; }},
+    {"race.enable-after-truncation:switched-off", "race-truncation", [](D& d) { d.words("read a", 2)[1] = d.words("read a", 1)[1]; }},
     {"sysfs.show:changed", "cs-settings", [](D& d) { d.result("show file=\"pmu").data[0] = 'x'; }},
     {"sysfs.show:not-text", "cs-settings", [](D& d) { d.result("show file=\"pmu").data.push_back(0); }},
     {"sysfs.show:refused", "cs-settings", [](D& d) { d.answer("show file=\"pmu", EINVAL); }},
@@ -516,16 +518,6 @@ TEST(Judge, AFlagExcusesOnlyWhatTheModelDropped) {
   EXPECT_THAT(signatures_in(recording), lost);
   facts.back().count = 1000;
   EXPECT_THAT(signatures_in(recording), testing::Not(lost));
-}
-
-TEST(Judge, SaysWhichRulesStopAtARace) {
-  Doctored recording("counters");
-  EXPECT_THAT(abstentions_of("read.times", recording), testing::IsEmpty());
-  recording.step("work loops=5").race = true;
-  EXPECT_THAT(abstentions_of("read.times", recording),
-              testing::ElementsAre(testing::HasSubstr("raced")));
-  EXPECT_THAT(abstentions_of("leak.descriptors", recording), testing::IsEmpty());
-  EXPECT_THAT(abstentions_of("aux.no-overrun", recording), testing::IsEmpty());
 }
 
 TEST(Judge, GivesTheErrnoIfNoEventOpened) {

@@ -36,8 +36,21 @@ CallResult perform(const op::MapAux& map, const StepContext& context) {
                        map.claimed_pages.value_or(map.pages) * page);
   Mapping mapping = map_as_asked(map, event, map.pages * page, offset * page);
   if (!mapping) return -1;
-  if (!event.ring.has_aux()) event.ring.adopt_aux(std::move(mapping), !map.readonly);
+  if (event.ring.has_aux()) return 0;
+  event.aux_offset = offset * page;
+  event.ring.adopt_aux(std::move(mapping), !map.readonly);
   return 0;
+}
+
+CallResult perform(const op::MapElsewhere& map, const StepContext& context) {
+  HeldEvent& event = context.resources.event(map.event);
+  const HeldEvent& owner = event.output != nullptr ? *event.output : event;
+  const uint64_t size = map.aux ? owner.ring.aux_mapping_size() : owner.ring.data_mapping_size();
+  if (!event.fd || size == 0) return std::nullopt;
+  const int result = context.resources.other_processes[context.index % 2]->map_and_unmap(
+      event.fd.get(), size, map.aux ? owner.aux_offset : 0, PROT_READ | PROT_WRITE);
+  if (result == 0) event.output = nullptr;
+  return result;
 }
 
 CallResult unmap_buffer(HeldEvent& event, bool aux, Resources& resources) {

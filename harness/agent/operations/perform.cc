@@ -31,7 +31,9 @@ class ArmedFault {
 };
 
 bool uses_a_mapping(const Step& step) {
-  return std::holds_alternative<op::BufferFamily>(step.operation.family()) || step.is<op::Rdpmc>();
+  return step.is<op::Rdpmc>() ||
+         (std::holds_alternative<op::BufferFamily>(step.operation.family()) &&
+          !step.is<op::MapElsewhere>());
 }
 
 // The kernel has such calls take turns too: by the process's lock on its mappings, or a device's.

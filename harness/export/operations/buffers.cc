@@ -26,6 +26,10 @@ CCall c_call(const op::MapAux& map, const CStepContext& context) {
                   map.claimed_offset ? c_number(*map.claimed_offset) : offset)}};
 }
 
+CCall c_call(const op::MapElsewhere& map, const CStepContext& context) {
+  return context.if_open(map.event, "map_elsewhere(&{0}, {1})", map.aux ? 1 : 0);
+}
+
 CCall c_call(const op::Unmap& unmap, const CStepContext& context) {
   const std::string event = context.name(unmap.event);
   return {format("unmap(&{}.data)", event), event + ".data.start"};

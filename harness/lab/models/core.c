@@ -36,6 +36,10 @@ module_param_named(system, has_system, bool, 0444);
 static unsigned int seed;
 module_param(seed, uint, 0444);
 
+/* For a patch that holds many planted bugs, this says which one is in effect. */
+unsigned int pmucheck_mutant __ro_after_init;
+module_param_named(mutant, pmucheck_mutant, uint, 0444);
+
 static LIST_HEAD(models);
 static atomic_t random_calls;
 static bool reports_registers;

@@ -44,6 +44,18 @@ struct MapAux {
   }
 };
 
+// Another process maps the ring that the event writes to, or its AUX area, and unmaps it again.
+// Threads take turns at their mappings, so only this can truly race with an mmap or a munmap.
+struct MapElsewhere {
+  EventRef event;
+  bool aux = false;
+
+  static constexpr Syntax kSyntax{
+      .name = "map-elsewhere",
+      .fields = {subject<&MapElsewhere::event>(), option<&MapElsewhere::aux>("aux")}};
+  static TierNeed tier() { return {Tier::kDisruptive, "mapping a buffer twice"}; }
+};
+
 struct Unmap {
   EventRef event;
 
@@ -105,6 +117,7 @@ struct Poke {
   static TierNeed tier() { return {Tier::kDisruptive, "writing to a buffer"}; }
 };
 
-using BufferFamily = std::variant<Map, MapAux, Unmap, UnmapAux, Drain, DrainData, Reshape, Poke>;
+using BufferFamily =
+    std::variant<Map, MapAux, MapElsewhere, Unmap, UnmapAux, Drain, DrainData, Reshape, Poke>;
 
 }  // namespace pmucheck::op

@@ -36,24 +36,44 @@ static struct pmucheck_point *noted;
 /* The low half of an address beside its function's key, so that one store makes an entry. */
 static u64 *key_cache;
 
-static u32 function_at(unsigned long address)
+static u64 *slot_of(unsigned long address)
 {
-	u64 *slot = &key_cache[hash_32(address, KEY_CACHE_BITS)];
-	const u64 entry = READ_ONCE(*slot);
+	return &key_cache[hash_32(address, KEY_CACHE_BITS)];
+}
+
+static u32 cached_key(unsigned long address)
+{
+	const u64 entry = READ_ONCE(*slot_of(address));
+
+	return upper_32_bits(entry) == (u32)address ? entry : 0;
+}
+
+/* Spelling a name out is slow, so that is done once for each function of the kernel itself. */
+static noinline u32 look_up_key(unsigned long address)
+{
 	char name[KSYM_SYMBOL_LEN];
+	unsigned long size, offset = 0;
 	u32 key;
 
-	if (upper_32_bits(entry) == (u32)address)
-		return entry;
-	sprint_symbol_no_offset(name, address - 1);
-	/* A module's name follows, and its addresses may be another's next time. */
-	if (strchr(name, ' ')) {
-		*strchr(name, ' ') = '\0';
-		return pmucheck_function_key(name);
+	kallsyms_lookup_size_offset(address, &size, &offset);
+	key = cached_key(address - offset);
+	if (!key) {
+		sprint_symbol_no_offset(name, address);
+		name[strcspn(name, " ")] = '\0';
+		key = pmucheck_function_key(name);
 	}
-	key = pmucheck_function_key(name);
-	WRITE_ONCE(*slot, (u64)address << 32 | key);
+	/* A module's addresses may be another's next time. */
+	if (core_kernel_text(address)) {
+		WRITE_ONCE(*slot_of(address - offset), (u64)(address - offset) << 32 | key);
+		WRITE_ONCE(*slot_of(address), (u64)address << 32 | key);
+	}
 	return key;
+}
+
+/* Of the call that returns there. */
+static u32 function_at(unsigned long address)
+{
+	return cached_key(address - 1) ?: look_up_key(address - 1);
 }
 
 static void note(unsigned long address, u32 kind)
@@ -70,7 +90,9 @@ static void note(unsigned long address, u32 kind)
 		.flags = (irqs_disabled() ? PMUCHECK_AT_IRQS_OFF : 0) |
 			 (in_task() ? 0 : PMUCHECK_AT_INTERRUPT) |
 			 (may_sleep_here() ? PMUCHECK_AT_SLEEPABLE : 0) |
-			 (pmucheck_overflow(NULL) ? PMUCHECK_AT_COUNTING : 0),
+			 (aim.action == PMUCHECK_DO_LIST && pmucheck_overflow(NULL)
+				  ? PMUCHECK_AT_COUNTING
+				  : 0),
 		.depth = preempt_count() & PREEMPT_MASK,
 	};
 }
@@ -90,7 +112,7 @@ void pmucheck_come_to(unsigned long address, u32 kind)
 {
 	switch (READ_ONCE(phase)) {
 	case COUNTING:
-		if (aim.action == PMUCHECK_DO_LIST)
+		if (aim.action >= PMUCHECK_DO_LIST)
 			return note(address, kind);
 		if ((aim.function && function_at(address) != aim.function) ||
 		    atomic_inc_return(&passed) != aim.nth ||
@@ -152,7 +174,7 @@ static long give_points(struct pmucheck_point __user *list)
 {
 	const long count = min(atomic_read(&passed), PMUCHECK_MOST_POINTS);
 
-	if (aim.action != PMUCHECK_DO_LIST)
+	if (aim.action < PMUCHECK_DO_LIST)
 		return -EINVAL;
 	return copy_to_user(list, noted, count * sizeof(*noted)) ? -EFAULT : count;
 }

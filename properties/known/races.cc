@@ -1,0 +1,50 @@
+// Defects that need two steps at once, or an interrupt within one.
+#include "properties/known/triggers.h"
+
+namespace pmucheck {
+namespace {
+
+// At each step that passes the test and was in a race, on either side. The culprit has the `race`.
+template <typename Test>
+Triggers raced_calls_where(const Timeline& timeline, Test test) {
+  Triggers triggers;
+  const Call* last = nullptr;
+  for (const Call& call : timeline.calls) {
+    const Call* earlier = std::exchange(last, &call);
+    if (earlier == nullptr || earlier->index + 1 != call.index || !timeline.raced(earlier->index))
+      continue;
+    for (const auto& [one, other] : {std::pair(earlier, &call), std::pair(&call, earlier)}) {
+      if (one->event != kNone && test(*one, *other))
+        triggers.push_back({earlier->index, earlier->index, {one->event}});
+    }
+  }
+  return triggers;
+}
+
+void take_turns(const Timeline& /*timeline*/, const Trigger& trigger, Rewrite& rewrite) {
+  rewrite.step(trigger.culprit).leave_alone();
+  rewrite.step(trigger.culprit + 1).leave_alone();
+}
+
+Triggers enables_during_trace(const Timeline& timeline) {
+  return raced_calls_where(timeline, [](const Call& call, const Call& other) {
+    return call.did<op::Enable>() && call.subject().is_trace() && other.did<op::Work>();
+  });
+}
+
+}  // namespace
+
+std::span<const Defect> race_defects() {
+  static const Defect kDefects[] = {
+      {.id = "enable-lost-to-truncation",
+       .summary = "An ENABLE between a TRUNCATED record and its deferred switch-off does nothing, "
+                  "and the event then goes off.",
+       .status = "reported upstream",
+       .symptoms = {{"race.enable-after-truncation", "switched-off"}},
+       .find_triggers = enables_during_trace,
+       .take_out = take_turns},
+  };
+  return kDefects;
+}
+
+}  // namespace pmucheck
