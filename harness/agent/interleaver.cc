@@ -54,8 +54,8 @@ void Interleaver::prepare(const Program& program, size_t index, bool has_partner
   race.first = index;
   race.mode = Mode::kNothing;
   if (listed_step_) {
-    if (listed_step_ == protocol::kEveryStep ? aim(PMUCHECK_DO_SKIM, step)
-                                             : listed_step_ == index && aim(PMUCHECK_DO_LIST, step))
+    const bool skims = listed_step_ == protocol::kEveryStep || listed_step_ == index - 1;
+    if (skims ? aim(PMUCHECK_DO_SKIM, step) : listed_step_ == index && aim(PMUCHECK_DO_LIST, step))
       race.mode = Mode::kAtAPoint;
   } else if (step.inject) {
     if (step.has_point() && aim(*step.inject, step)) race.mode = Mode::kAtAPoint;
@@ -124,7 +124,7 @@ void Interleaver::take_points(PointListing& listing) {
   const std::span points(room.data(), std::max(count, 0));
   const auto* bytes = reinterpret_cast<const uint8_t*>(points.data());
   listing.steps.emplace_back(bytes, bytes + points.size_bytes());
-  if (listed_step_ == protocol::kEveryStep) return;
+  if (listed_step_ != shared().first) return;
   uint32_t last = 0;
   for (const pmucheck_point& point : points) {
     if (std::exchange(last, point.function) == point.function) continue;

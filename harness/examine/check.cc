@@ -17,7 +17,7 @@ namespace {
 constexpr uint64_t kCasesWorthASweep = 500;
 // Races get this share of a whole check, and this much more when they are asked for alone.
 constexpr uint64_t kCasesPerRaceRun = 3;
-constexpr uint64_t kRaceRunsPerCase = 8;
+constexpr uint64_t kRaceRunsPerCase = 3;
 
 // What is asked of one boot: a minor variant keeps to its purpose, and none has another's core.
 std::vector<std::string> pmus_asked_of(const CheckSettings& settings, const TargetPlan& targets,

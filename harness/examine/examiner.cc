@@ -48,7 +48,12 @@ Result<Examined> Examiner::assess(const Program& program, Transcript transcript)
   Examined examined{std::move(transcript)};
   if (machine().has_models) TRY(lab::check_for_escapes(examined.transcript.kernel_log));
   examined.judgement = judge(machine(), program, examined.transcript);
-  if (examined.needs_fresh_kernel() ||
+  // What a race has done to a setting outlasts the program.
+  const bool has_spoilt_a_setting = !examined.judgement.violations.empty() &&
+                                    std::ranges::any_of(program.steps, [](const Step& step) {
+                                      return step.race && step.is<op::Set>();
+                                    });
+  if (examined.needs_fresh_kernel() || has_spoilt_a_setting ||
       std::ranges::any_of(live_defects_in(examined.judgement), &Defect::lingers)) {
     if (keeps_gcov_ && examined.transcript.ending == Ending::kFinished) TRY(save_gcov());
     has_lost_gcov_ |= examined.transcript.ending > Ending::kRefused;

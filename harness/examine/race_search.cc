@@ -13,12 +13,11 @@ namespace pmucheck {
 namespace {
 
 // Most windows are many points wide and few sites have one, so many sites beat many points.
-constexpr size_t kPointsPerSite = 10;
-constexpr size_t kPointsInFocus = 16;
-constexpr size_t kPointsWithNothingNew = 3;
+constexpr size_t kFewestPoints = 2;
+constexpr size_t kMorePoints = 9;  // For calls with the usual affinity.
 constexpr size_t kRunsWithoutPoints = 8;
 // A slow site gets fewer runs.
-constexpr uint64_t kNsPerSite = 120'000'000;
+constexpr uint64_t kNsPerSite = 250'000'000;
 
 constexpr unsigned kIsNewOrder = 1;
 constexpr unsigned kIsBelowFocus = 2;
@@ -42,14 +41,6 @@ bool can_act_at(const RaceSite& site, const Point& point) {
 std::string kind_of_call(const Program& program, const Step& step) {
   const auto* open = program.find<op::Open>(step.subject());
   return fmt::format("{} {}", step.operation_name(), open != nullptr ? open->event.pmu : "");
-}
-
-std::string kind_of_pairing(const RaceSite& site) {
-  const Step& stopped = site.stopped();
-  const Step& rival = *site.rival();
-  return fmt::format("{} {} {} {}", stopped.operation_name(), rival.operation_name(),
-                     !rival.subject().empty() && stopped.mentions(rival.subject()),
-                     !stopped.subject().empty() && rival.mentions(stopped.subject()));
 }
 
 uint64_t digest_of_pair(const RaceSite& site) {
@@ -112,18 +103,17 @@ Status RaceSearch::explore(const std::function<Program()>& next_base) {
 // A site takes far less time to make than to try.
 std::optional<RaceSite> RaceSearch::least_tried_site(
     const std::function<std::optional<RaceSite>()>& make) {
-  constexpr int kChoices = 6;
+  constexpr int kChoices = 8;
   std::optional<RaceSite> best;
   // An injection has few kinds and many points, so it is not passed over.
   const auto tries_of = [this](const RaceSite& site) {
-    return site.rival() != nullptr ? pairings_[kind_of_pairing(site)] : 0;
+    return site.rival() != nullptr ? affinity_.fatigue(site) : 0.0;
   };
   for (int choice = 0; choice < kChoices && (!best || tries_of(*best) != 0); ++choice) {
     std::optional<RaceSite> site = make();
     if (site && (!best || (site->rival() != nullptr && tries_of(*site) < tries_of(*best))))
       best = std::move(site);
   }
-  if (best && best->rival() != nullptr) ++pairings_[kind_of_pairing(*best)];
   return best;
 }
 
@@ -133,22 +123,29 @@ Result<std::optional<Transcript>> RaceSearch::list(const Program& program, uint3
   Examined listed = TRY(examiner_.list_points(program, step));
   if (listed.transcript.ending == Ending::kFinished && listed.judgement.violations.empty())
     return std::optional(std::move(listed.transcript));
-  TRY(visit_(program.one_at_a_time(), listed));
+  // What may be known is for the other programs to find, and takes many runs to make sure of.
+  if (std::ranges::any_of(listed.judgement.violations,
+                          [](const Violation& violation) { return violation.suspects.empty(); }))
+    TRY(visit_(program.one_at_a_time(), listed));
   return std::optional<Transcript>();
 }
 
 Status RaceSearch::look_for_entrances(const Program& base) {
   constexpr size_t kProgramsPerWay = 6;
+  constexpr size_t kLongestBase = 30;
   Program quick;
   Validator validator;
   for (const Step& step : base.one_at_a_time().steps) {
-    if ((suits_a_race(step) || step.changes_hardware()) && validator.add(step))
+    if (quick.steps.size() < kLongestBase && (suits_a_race(step) || step.changes_hardware()) &&
+        validator.add(step))
       quick.steps.push_back(step);
   }
   const std::optional<Transcript> listed = TRY(list(quick, protocol::kEveryStep));
   for (size_t step = 0; listed && step < quick.steps.size(); ++step) {
     std::set<uint64_t> addresses;
-    for (const pmucheck_point& point : raw_points_of(*listed, step)) {
+    const std::vector<pmucheck_point> points = raw_points_of(*listed, step);
+    affinity_.note(quick.steps[step], points);
+    for (const pmucheck_point& point : points) {
       if (focus_.contains(point.function)) addresses.insert(point.address);
     }
     if (addresses.empty()) continue;
@@ -180,7 +177,8 @@ const Program& RaceSearch::some_entrance() {
 
 // The most promising first.
 std::vector<RaceSearch::Candidate> RaceSearch::candidates_at(const RaceSite& site,
-                                                             const std::vector<Point>& points) {
+                                                             const std::vector<Point>& points,
+                                                             const std::set<uint32_t>& shared) {
   // About as many as a short helper has.
   constexpr size_t kReach = 25;
   const uint64_t pair = digest_of_pair(site);
@@ -193,10 +191,11 @@ std::vector<RaceSearch::Candidate> RaceSearch::candidates_at(const RaceSite& sit
     // A loop's later laps are much like its second.
     if (!can_act_at(site, point) || (point.lap > 1 && !dice_.chance(10))) continue;
     const uint64_t order = pair + point.address * 2 + (point.lap != 0 ? 1 : 0);
-    const bool is_below = last_in_focus && place - *last_in_focus <= kReach;
+    const bool is_below = (last_in_focus && place - *last_in_focus <= kReach) ||
+                          (shared.contains(point.function) && dice_.chance(70));
     candidates.push_back(
         {place, order,
-         (orders_.contains(order) ? 0 : kIsNewOrder) + (is_in_focus && dice_.chance(70) ? kIsInFocus
+         (orders_.contains(order) ? 0 : kIsNewOrder) + (is_in_focus && dice_.chance(50) ? kIsInFocus
                                                         : is_below ? kIsBelowFocus
                                                                    : 0)});
     std::swap(candidates.back(), candidates[dice_.below(candidates.size())]);
@@ -228,15 +227,18 @@ Status RaceSearch::sample(const RaceSite& site) {
   const std::optional<Transcript> listed = TRY(list(site.program, site.step));
   if (!listed || (site.rival() != nullptr && !listed->steps[site.step + 1].ran)) return {};
   const std::vector<Point> points = points_of(*listed, site.step);
-  const std::vector<Candidate> candidates = candidates_at(site, points);
+  const Affinity::Shared shared = site.rival() != nullptr
+                                      ? affinity_.measure(site, raw_points_of(*listed, site.step),
+                                                          raw_points_of(*listed, site.step + 1))
+                                      : Affinity::Shared{.strength = 1};
+  const std::vector<Candidate> candidates = candidates_at(site, points, shared.functions);
   if (candidates.empty()) return {};
-  const unsigned best = candidates.front().merit;
   // Timers and signals do the same over long stretches.
   const bool is_coarse =
       (site.stopped().inject.value_or(0) & (PMUCHECK_DO_TIMER | PMUCHECK_DO_SIGNAL)) != 0;
-  size_t left = best == 0 || is_coarse ? kPointsWithNothingNew
-                : best == kIsNewOrder  ? kPointsPerSite
-                                       : kPointsInFocus;
+  size_t left = kFewestPoints;
+  if (!is_coarse && candidates.front().merit != 0)
+    left += static_cast<size_t>(std::min(shared.strength, 2.0) * kMorePoints);
   left = std::clamp<size_t>(kNsPerSite / (listed->extras.run_ns + 1), 2, left);
   std::vector<bool> is_blocked(points.size());
   for (const Candidate& candidate : candidates) {

@@ -2,6 +2,7 @@
 
 #include <unordered_set>
 
+#include "examine/affinity.h"
 #include "examine/points.h"
 
 namespace pmucheck {
@@ -52,7 +53,8 @@ class RaceSearch {
   Status look_for_entrances(const Program& base);
   const Program& some_entrance();
   std::optional<RaceSite> least_tried_site(const std::function<std::optional<RaceSite>()>& make);
-  std::vector<Candidate> candidates_at(const RaceSite& site, const std::vector<Point>& points);
+  std::vector<Candidate> candidates_at(const RaceSite& site, const std::vector<Point>& points,
+                                       const std::set<uint32_t>& shared);
   Status sample(const RaceSite& site);
   // Nothing if the site is to be left.
   Result<std::optional<Interleaving>> attempt(const Program& program, size_t step);
@@ -63,8 +65,8 @@ class RaceSearch {
   SeededDice dice_;
   std::set<uint32_t> focus_;  // As keys.
   std::map<uint64_t, Entrance> entrances_;
-  std::map<std::string, unsigned> pairings_;  // How many sites each kind has had.
-  std::unordered_set<uint64_t> orders_;       // Digests of which call met which, and where.
+  Affinity affinity_;
+  std::unordered_set<uint64_t> orders_;  // Digests of which call met which, and where.
   uint64_t programs_ = 0;
   uint64_t runs_ = 0;
 };

@@ -46,7 +46,7 @@ class SiteBuilder {
     rename_if_new(*first);
     const size_t step = draft_.program.steps.size();
     if (!(injection_ ? add_interrupted(*first) : add_pair(*first, event))) return std::nullopt;
-    if (event != kNone) use_what_is_left();
+    use_what_is_left(step);
     RaceSite site{std::move(draft_.program), step + (racer_ ? 1 : 0)};
     return complete(std::move(site));
   }
@@ -124,7 +124,7 @@ class SiteBuilder {
       const int other = mover_.accompany_only(
           event, dice_.chance(65) ? Mover::Join::kGroup : Mover::Join::kNothing);
       if (other != kNone && mover_.at(event).data_mapped && !mover_.at(other).is_trace() &&
-          dice_.chance(50))
+          dice_.chance(65))
         mover_.add<op::SetOutput>(other, {.to = mover_.at(event).name});
     }
     if (mover_.at(event).attr.inherit && mover_.at(event).task != kEveryTask && dice_.chance(70))
@@ -133,6 +133,10 @@ class SiteBuilder {
     if (draft_.state.enabled(event) != Tri::kYes && dice_.chance(75))
       mover_.add<op::Enable>(event, {.whole_group = true});
     if (dice_.chance(30)) mover_.work(event);
+    // The interrupt then also stops its event.
+    if (injection_ == PMUCHECK_DO_OVERFLOW && mover_.at(event).attr.sample_period != 0 &&
+        dice_.chance(25))
+      mover_.add<op::Refresh>(event, {.value = 1});
   }
 
   void rename_if_new(Step& step, const std::string& taken = "") const {
@@ -164,8 +168,9 @@ class SiteBuilder {
   }
 
   bool add_pair(Step first, int event) {
-    std::optional<Step> second =
-        event == kNone ? first : some_call_on(mover_, rival_event(first, event));
+    std::optional<Step> second = event == kNone || dice_.chance(first.subject().empty() ? 40 : 8)
+                                     ? first
+                                     : some_call_on(mover_, rival_event(first, event));
     if (!second || keeps_open(first, *second) || keeps_open(*second, first)) return false;
     rename_if_new(*second, first.subject());
     Step* pair[] = {&first, &*second};
@@ -194,18 +199,37 @@ class SiteBuilder {
     other.on = dice_.pick(cpus);
   }
 
-  void use_what_is_left() {
+  // A poll tells whether an event still has a ring, and a read what group it is in.
+  void use_what_is_left(size_t first) {
     constexpr size_t kMostUsed = 3;
+    const std::vector<Step> calls(draft_.program.steps.begin() + static_cast<ptrdiff_t>(first),
+                                  draft_.program.steps.end());
     Indices left = mover_.events_where(
         [](const EventState& event) { return event.fd_open && event.driver != nullptr; });
+    std::ranges::stable_partition(left, [&](int event) {
+      return std::ranges::any_of(
+          calls, [&](const Step& call) { return call.mentions(mover_.at(event).name); });
+    });
     left.resize(std::min(left.size(), kMostUsed));
-    for (const int event : left) mover_.add<op::Read>(event);
-    if (left.empty()) return;
+    for (const int event : left) {
+      mover_.add<op::Read>(event);
+      if (!draft_.state.rings.empty()) mover_.add<op::Poll>(event);
+    }
+    for (const Step& call : calls) undo_setting(call);
+    if (left.empty() || cast_.main == nullptr) return;
     const int chosen = dice_.pick(left);
     if (dice_.chance(50)) mover_.work(chosen);
     mover_.add<op::Read>(chosen);
-    if (dice_.chance(30) && !mover_.at(chosen).is_mapped()) mover_.map(chosen);
-    if (dice_.chance(60)) mover_.burst(chosen);
+    if (dice_.chance(25) && !mover_.at(chosen).is_mapped()) mover_.map(chosen);
+    if (dice_.chance(40)) mover_.burst(chosen);
+  }
+
+  // A switch that was thrown twice at once must still go back.
+  void undo_setting(const Step& call) {
+    const auto* set = call.as<op::Set>();
+    if (set == nullptr || !set->rdpmc) return;
+    draft_.add(op::Set{.rdpmc = 1});
+    draft_.add(op::BareRdpmc{});
   }
 
   // The racer comes first, so that it inherits nothing.
@@ -251,7 +275,8 @@ bool suits_a_race(const Step& step) {
   const auto* work = step.as<op::Work>();
   return !step.fail_nth && !step.changes_hardware() && !step.is<op::Crowd>() &&
          (spawn == nullptr || !spawn->busy) &&
-         (work == nullptr || work->effects || work->loops <= kMostLoops);
+         (work == nullptr ||
+          (work->loops <= kMostLoops && (!work->has_effect(PMUCHECK_EFFECT_LONG) || !work->loops)));
 }
 
 std::optional<RaceSite> choose_race_site(const Machine& machine, const Program& base,

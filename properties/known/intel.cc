@@ -43,6 +43,29 @@ void align_tail(const Timeline& timeline, const Trigger& trigger, Rewrite& rewri
   }
 }
 
+Triggers snapshots_beside_counters(const Timeline& timeline) {
+  const auto can_interrupt = [](const EventState& event) {
+    return event.is_alive() && event.needs_counter();
+  };
+  Triggers triggers;
+  for (const Call& call : timeline.calls) {
+    const State& state = *call.after;
+    if ((!call.did<op::Work>() && !call.step->inject) ||
+        (!state.started_watchdog && std::ranges::none_of(state.events, can_interrupt)))
+      continue;
+    for (int index = 0; index < std::ssize(state.events); ++index) {
+      const int area = state.area_of(index);
+      if (area != kNone && state.areas[area].snapshot)
+        triggers.push_back({call.index, timeline.step_that_mapped(area), {index}});
+    }
+  }
+  return triggers;
+}
+
+void keep_full_trace(const Timeline& /*timeline*/, const Trigger& trigger, Rewrite& rewrite) {
+  rewrite.operation<op::MapAux>(trigger.culprit).readonly = false;
+}
+
 }  // namespace
 
 std::span<const Defect> intel_defects() {
@@ -66,6 +89,14 @@ std::span<const Defect> intel_defects() {
        .find_triggers = faulted_bts_opens,
        .take_out = drop_fault,
        .is_avoided = true},
+      {.id = "bts-snapshot-rewinds",
+       .summary = "A counter's interrupt moves a BTS snapshot's write pointer back, so that newer "
+                  "records overwrite it.",
+       .privilege = kKernelWatcher,
+       .pmu = "intel_bts",
+       .symptoms = wrong_trace(),
+       .find_triggers = snapshots_beside_counters,
+       .take_out = keep_full_trace},
       {.id = "bts-later-area",
        .summary = "A ring's second BTS area gets wrong trace, and the kernel can die.",
        .severity = Severity::kMemory,

@@ -24,7 +24,7 @@ using D = Doctored;
 // clang-format off
 const Trip kTrips[] = {
     {"open.valid:valid-call-refused", "counters", [](D& d) { d.answer("open c", EINVAL); }},
-    {"race.one-order:set-output-against-unmap", "race", [](D& d) { d.answer("map b", EINVAL); d.answer("ioctl b set-output", 0); d.result("poll b").value = 0; }},
+    {"race.one-order:map-against-set-output", "race", [](D& d) { d.answer("map b", 0); d.answer("ioctl b set-output", 0); }},
     {"race.enable-after-truncation:switched-off", "race-truncation", [](D& d) { d.words("read a", 2)[1] = d.words("read a", 1)[1]; }},
     {"sysfs.show:changed", "cs-settings", [](D& d) { d.result("show file=\"pmu").data[0] = 'x'; }},
     {"sysfs.show:not-text", "cs-settings", [](D& d) { d.result("show file=\"pmu").data.push_back(0); }},
