@@ -32,6 +32,13 @@ Triggers enables_during_trace(const Timeline& timeline) {
   });
 }
 
+Triggers raced_mappings_elsewhere(const Timeline& timeline) {
+  return harming_anything(raced_calls_where(timeline, [](const Call& call, const Call& other) {
+    return call.did<op::MapElsewhere>() && other.event == call.event &&
+           other.did<op::MapElsewhere, op::Unmap, op::UnmapAux>();
+  }));
+}
+
 }  // namespace
 
 std::span<const Defect> race_defects() {
@@ -43,6 +50,13 @@ std::span<const Defect> race_defects() {
        .symptoms = {{"race.enable-after-truncation", "switched-off"}},
        .find_triggers = enables_during_trace,
        .take_out = take_turns},
+      {.id = "raced-mapping-charge",
+       .summary = "A user's locked-memory charge can leak in a race.",
+       .severity = Severity::kLeak,
+       .symptoms = {{"leak.mlock-refund", "user-charge"}},
+       .find_triggers = raced_mappings_elsewhere,
+       .take_out = take_turns,
+       .is_avoided = true},
   };
   return kDefects;
 }

@@ -40,6 +40,18 @@ bool settle_removal(Ordering& ordering, size_t first) {
   return true;
 }
 
+// A second mapping is there only for a moment, in which its event cannot be redirected.
+void settle_second_mapping(Ordering& ordering, size_t mapper, size_t other) {
+  const std::vector<Step>& steps = ordering.program.steps;
+  StepResult& result = ordering.transcript.steps[other];
+  if (steps[mapper].is<op::Map, op::MapElsewhere>() && steps[other].is<op::SetOutput>() &&
+      steps[other].subject() == steps[mapper].subject() && result.error == EINVAL &&
+      ordering.transcript.steps[mapper].succeeded()) {
+    result.ran = false;
+    result.error = 0;
+  }
+}
+
 void add_orders(Ordering listed, size_t first, std::vector<Ordering>& orderings) {
   listed.program.steps[first].leave_alone();
   listed.races.push_back(static_cast<int>(first));
@@ -49,6 +61,8 @@ void add_orders(Ordering listed, size_t first, std::vector<Ordering>& orderings)
       results[first].interleaving ? results[first].interleaving->meeting : Meeting::kMet;
   if (meeting == Meeting::kNotMet) return orderings.push_back(std::move(listed));
   if (results[first + 1].census) results[first].census.reset();
+  settle_second_mapping(listed, first, first + 1);
+  settle_second_mapping(listed, first + 1, first);
   Ordering reversed = listed;
   swap_steps(reversed, first);
   const bool may_be_listed = meeting == Meeting::kMet && settle_removal(listed, first);

@@ -19,7 +19,8 @@ Step plainest(const Syntax& syntax) {
   Step step{Operation(syntax)};
   if (auto* open = step.as<op::Open>()) open->event.terms = {{"dummy"}};
   for (const StepField& field : step.fields()) {
-    if (field.type == StepField::Type::kText) field.text(step) = "some \"text\"";
+    if (field.type == StepField::Type::kText && field.is_required())
+      field.text(step) = "some \"text\"";
     if (field.is_reference() && !field.is_option())
       field.text(step) = syntax.defines() ? "new" : traits_of(field.resource).noun;
     if (field.name == "file") field.text(step) = "pmu/some/file";

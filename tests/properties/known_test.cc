@@ -100,7 +100,8 @@ const std::vector<TriggerCase>& trigger_cases() {
   // clang-format off
   static const std::vector<TriggerCase> kCases = {
       {"enable-lost-to-truncation", "pt-full", "spawn t\n" + area_of("a", "intel_pt//") + "work race\nioctl a enable by=t\n"},
-      {"bts-snapshot-rewinds", "bts", area_of("a", "intel_bts//") + "open b cycles\nwork\n", [](R& r) { r.operation<op::MapAux>("map-aux").readonly = true; }},
+      {"bts-snapshot-rewinds", "pebs", area_of("a", "intel_bts//") + "open b cycles\nwork\n", [](R& r) { r.operation<op::MapAux>("map-aux").readonly = true; }},
+      {"raced-mapping-charge", "pt-full", "spawn t\nopen a dummy\nmap a pages=1\nmap-elsewhere a race\npoll a by=t\n", [](R& r) { r.step("poll a").operation = op::Unmap{"a"}; }},
       {"etf-session-beside-event", "cs-session", area_of("a", "cs_etm/@tmc_etf0/") + "ioctl a enable\n" + session("etm0", "etb0"), [](R& r) { r.operation<op::Store>("store").file = "coresight/tmc_etf0/enable_sink"; }},
       {"etf-session-in-both-roles", "cs-session", session("etm0", "etb0") + session("etm1", "tmc_etf0")},
       {"tmc-stays-on-after-read", "cs-session", session("etm0", "tmc_etr0") + "dump sink=tmc_etr0\n", [](R& r) { r.operation<op::Dump>("dump").keep_open = true; }},
@@ -245,8 +246,8 @@ TEST_P(EachDefect, HidesNeitherALeakNorAWrongCount) {
           "leak.mlock-refund:pinned:kernel", "leak.mlock-refund:user-charge:kernel"}) {
       const Violation* violation = judgement.find(signature);
       ASSERT_NE(violation, nullptr) << signature;
-      // The one whose symptom this is. Only a second run can tell them apart.
-      if (defect().id == "second-mapping-charge" && violation->clause == "user-charge") continue;
+      // Those whose symptom this is. Only a second run can tell them apart.
+      if (defect().id.ends_with("mapping-charge") && violation->clause == "user-charge") continue;
       EXPECT_THAT(KnownDefects(machine).suspects_of(*violation), testing::IsEmpty()) << signature;
     }
   }

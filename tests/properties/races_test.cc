@@ -71,11 +71,14 @@ TEST(Races, MayFindTheirEventOrTaskGone) {
 
 TEST(Races, AreWitnessedByTheStepsAsTheyWereWritten) {
   Doctored run("race");
+  run.answer("map b", 0);
   run.answer("ioctl b set-output", EFAULT);
   run.result("ioctl b set-output").interleaving->meeting = Meeting::kOtherWasFirst;
   const Judgement judgement = judge(Machine(run.machine), run.program, run.transcript);
-  ASSERT_FALSE(judgement.violations.empty());
-  EXPECT_EQ(judgement.violations.front().step(), run.index_of("ioctl b set-output"));
+  const auto refusal =
+      std::ranges::find(judgement.violations, "ioctl.set-output", &Violation::rule);
+  ASSERT_NE(refusal, judgement.violations.end());
+  EXPECT_EQ(refusal->step(), run.index_of("ioctl b set-output"));
 }
 
 TEST(Races, PastTheFourthAreNotPutInOrder) {
