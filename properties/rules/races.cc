@@ -36,7 +36,16 @@ bool saw_last_truncation(const Run& run, const AreaHistory& area, const Moment& 
     return false;
   const RingView& view = *after->view;
   const bool has_room = view.aux_head - view.aux_tail + run.machine.page_size <= area.size;
-  return last->step == end && last->size != 0 && seen_head->second == view.data_head && has_room;
+  const uint64_t unseen =
+      std::min<uint64_t>(view.data_head - seen_head->second, view.records.size());
+  const auto is_truncation = [](const RawRecord& record) {
+    const auto parsed =
+        record.type == PERF_RECORD_AUX ? parse_aux_record(record.body) : std::nullopt;
+    return parsed && (parsed->flags & PERF_AUX_FLAG_TRUNCATED) != 0;
+  };
+  return last->step == end && last->size != 0 && has_room &&
+         std::ranges::none_of(split_records(ByteView(view.records).last(unseen)).records,
+                              is_truncation);
 }
 
 void expect_enabled_after(const Run& run, int index, int step, Verdict& verdict) {

@@ -96,10 +96,10 @@ void add_enable_after_truncation(const Pmu& pmu, Scenarios& all) {
           format("spawn t cpu={0}\nopen a {2} disabled read_format=time_enabled on={1}\n"
                  "map a pages=1\nmap-aux a pages=4\n"
                  "ioctl a enable\nwork bytes={3}\nioctl a disable\nioctl a enable\ndrain a\n"
-                 "work bytes={4} race at=perf_pending_irq\nioctl a enable by=t\n"
+                 "work bytes={4} race at=perf_output_wakeup\nioctl a enable by=t\n"
                  "read a\nsleep\nread a\nread a\n",
                  cpus.front(), cpus.back(), Scenarios::event(pmu), 2 * all.machine.page_size,
-                 4 * all.machine.page_size),
+                 9 * all.machine.page_size / 4),
           {"race.enable-after-truncation"});
 }
 

@@ -8,9 +8,11 @@
 
 #include "../model.h"
 
+/* A kernel that does not count its atomic sections cannot tell. */
 static inline bool may_sleep_here(void)
 {
-	return !preempt_count() && !irqs_disabled() && !rcu_preempt_depth();
+	return IS_ENABLED(CONFIG_PREEMPT_COUNT) && !preempt_count() && !irqs_disabled() &&
+	       !rcu_preempt_depth();
 }
 
 /* parking.c */
