@@ -215,11 +215,11 @@ std::span<const Defect> arm_system_defects() {
        .find_triggers = second_members,
        .take_out = drop_culprit},
       {.id = "group-unchecked",
-       .summary = "Eight drivers of system PMUs accept a group that needs more counters, or more "
+       .summary = "Nine drivers of system PMUs accept a group that needs more counters, or more "
                   "of one kind, than there are.",
        .privilege = kCpuWatcher,
        .symptoms = never_running_on({"ccn*", "cxl_pmu*", "imx?_ddr*", "hisi_sccl*_ddrc*", "tad",
-                                     "mrvl_ddr_pmu*", "arm_cmn"}),
+                                     "mrvl_ddr_pmu*", "arm_cmn", "dwc_rootport*"}),
        .find_triggers = second_members,
        .take_out = drop_culprit},
       {.id = "alibaba-shared-control",

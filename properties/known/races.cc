@@ -21,9 +21,9 @@ Triggers raced_calls_where(const Timeline& timeline, Test test) {
   return triggers;
 }
 
-void take_turns(const Timeline& /*timeline*/, const Trigger& trigger, Rewrite& rewrite) {
+void take_turns(const Timeline& timeline, const Trigger& trigger, Rewrite& rewrite) {
   rewrite.step(trigger.culprit).leave_alone();
-  rewrite.step(trigger.culprit + 1).leave_alone();
+  if (timeline.raced(trigger.culprit)) rewrite.step(trigger.culprit + 1).leave_alone();
 }
 
 Triggers enables_during_trace(const Timeline& timeline) {
@@ -39,6 +39,18 @@ Triggers raced_mappings_elsewhere(const Timeline& timeline) {
   }));
 }
 
+Triggers interleaved_mappings(const Timeline& timeline) {
+  Triggers triggers = raced_calls_where(
+      timeline, [](const Call& call, const Call& /*other*/) { return call.did<op::Map>(); });
+  std::ranges::move(
+      calls_where(timeline,
+                  [](const Call& call) { return call.did<op::Map>() && call.step->inject; }),
+      std::back_inserter(triggers));
+  for (Trigger& trigger : triggers)
+    trigger.victims = timeline.final_state().group_of(trigger.victims.front());
+  return triggers;
+}
+
 }  // namespace
 
 std::span<const Defect> race_defects() {
@@ -49,6 +61,12 @@ std::span<const Defect> race_defects() {
        .status = "reported upstream",
        .symptoms = {{"race.enable-after-truncation", "switched-off"}},
        .find_triggers = enables_during_trace,
+       .take_out = take_turns},
+      {.id = "mmap-times-unlocked",
+       .summary = "Mapping a ring updates its event's times without the context's lock, so another "
+                  "update at that moment counts twice or is lost.",
+       .symptoms = {{"read.times"}, {"relation.times"}, {"data.control-page", "time-ahead"}},
+       .find_triggers = interleaved_mappings,
        .take_out = take_turns},
       {.id = "raced-mapping-charge",
        .summary = "A user's locked-memory charge can leak in a race.",

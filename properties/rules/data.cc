@@ -46,7 +46,7 @@ void expect_no_more_than_read(const Run& run, const RingHistory& ring, const Loo
                    Relation::kAtMost,
                    seen(Observation::kTimeEnabled, *reading->counts.time_enabled, reading->step));
   }
-  if (run.was_reset(ring.owner, look.step + 1, reading->step)) return;
+  if (event.may_be_a_gauge() || run.was_reset(ring.owner, look.step + 1, reading->step)) return;
   verdict.expect(event, "count-ahead", seen("the page's offset", look->page->offset, look.step),
                  Relation::kAtMost, seen(Observation::kCount, reading->value, reading->step));
 }

@@ -31,6 +31,10 @@ void for_each_pinning(const Run& run, Use use) {
   Operand before = seen(Observation::kSameAtStart, *run.transcript.before.pinned_pages, kNoStep,
                         "VmPin before the program");
   for (const Moment& moment : run.moments) {
+    // A step of a race is not measured, and the next would be blamed for what it did.
+    if (!moment.result->holdings.pinned_pages &&
+        moment.did<op::Map, op::MapAux, op::Unmap, op::UnmapAux>())
+      return;
     if (!moment.result->holdings.pinned_pages || moment.event == kNone) continue;
     const Operand now =
         seen(Observation::kPinnedPages, *moment.result->holdings.pinned_pages, moment.index);

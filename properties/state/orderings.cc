@@ -52,6 +52,13 @@ void settle_second_mapping(Ordering& ordering, size_t mapper, size_t other) {
   }
 }
 
+// What the models did in a race with work was that work's doing, in whichever place it stands.
+void give_facts_to_work(Ordering& ordering, size_t first) {
+  const std::vector<Step>& steps = ordering.program.steps;
+  if (steps[first].is<op::Work>() && !steps[first + 1].is<op::Work>())
+    std::swap(ordering.transcript.steps[first].facts, ordering.transcript.steps[first + 1].facts);
+}
+
 void add_orders(Ordering listed, size_t first, std::vector<Ordering>& orderings) {
   listed.program.steps[first].leave_alone();
   listed.races.push_back(static_cast<int>(first));
@@ -59,12 +66,16 @@ void add_orders(Ordering listed, size_t first, std::vector<Ordering>& orderings)
   // Transcripts of release 0.1 do not say.
   const Meeting meeting =
       results[first].interleaving ? results[first].interleaving->meeting : Meeting::kMet;
-  if (meeting == Meeting::kNotMet) return orderings.push_back(std::move(listed));
+  if (meeting == Meeting::kNotMet) {
+    give_facts_to_work(listed, first);
+    return orderings.push_back(std::move(listed));
+  }
   if (results[first + 1].census) results[first].census.reset();
   settle_second_mapping(listed, first, first + 1);
   settle_second_mapping(listed, first + 1, first);
   Ordering reversed = listed;
   swap_steps(reversed, first);
+  for (Ordering* ordering : {&listed, &reversed}) give_facts_to_work(*ordering, first);
   const bool may_be_listed = meeting == Meeting::kMet && settle_removal(listed, first);
   if (may_be_listed) orderings.push_back(std::move(listed));
   if (settle_removal(reversed, first) || !may_be_listed) orderings.push_back(std::move(reversed));

@@ -45,6 +45,18 @@ TEST(ChangeSite, WeighsWhatAChangeAndItsCallersRead) {
   EXPECT_EQ(site.focus.weight_of("pinned"), 0U);
 }
 
+TEST(ChangeSite, KnowsAChangeToLocking) {
+  const auto concerns_concurrency = [](const std::string& line) {
+    const std::string text = "void f(void)\n{\n\t" + line + "\n}\n";
+    return locate_change({{"a.c", text, text, {{{3, 1}, {3, 1}}}}}, {},
+                         [](const std::string&) { return true; })
+        .concerns_concurrency;
+  };
+  EXPECT_TRUE(concerns_concurrency("raw_spin_lock_irq(&ctx->lock);"));
+  EXPECT_TRUE(concerns_concurrency("WRITE_ONCE(event->state, 0);"));
+  EXPECT_FALSE(concerns_concurrency("event->clock = perf_clock();"));
+}
+
 TEST(ChangeSite, AMacroLiesInItsUsers) {
   const ChangeSite site = site_of_line(1);
   EXPECT_THAT(site.functions, testing::ElementsAre("LONGEST", "limit"));

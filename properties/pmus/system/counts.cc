@@ -34,9 +34,10 @@ void for_each_interval(const Run& run, Use use) {
 }
 
 // PMUs of one device may share its counters, and a group that fails holds back those after it.
+// One that has had to wait may go on waiting for a while after its rival has gone.
 bool has_rivals(const Run& run, int index, const Interval& interval) {
   return std::ranges::any_of(
-      run.between(interval.since, interval.now->step), [&](const Moment& moment) {
+      run.between(run.event(index).opened_at, interval.now->step), [&](const Moment& moment) {
         const State& state = *moment.after;
         return moment.step->is<op::Crowd>() ||
                std::ranges::any_of(state.events, [&](const EventState& other) {

@@ -58,6 +58,12 @@ class Writer {
     return open(name) + format("ioctl {0} enable\nwork\nread {0}\n", name);
   }
 
+  // Event 0 is often none at all, which a device may treat differently.
+  std::string count_nothing() const {
+    if (!pmu_.formats.contains("event")) return "";
+    return "close b\n" + open("c", "disabled", "event=0") + "ioctl c enable\nwork\nread c\n";
+  }
+
   void add_listed_events() {
     std::string steps;
     for (size_t index = 0; index < events_.size(); ++index) {
@@ -91,11 +97,8 @@ class Writer {
              count("a") +
                  "ioctl a disable\nwork\nread a\nioctl a enable\nwork loops=33\nread a\nioctl a "
                  "reset\nwork loops=5\nread a\nclose a\n" +
-                 count("b"),
+                 count("b") + count_nothing(),
              shows);
-    // Event 0 is often none at all, which a device may treat differently.
-    if (pmu_.formats.contains("event"))
-      all_.add(pmu_, "event-zero", open("a", "", "event=0") + "work\nread a\n", {});
     if (!machine_.models_take_requests || !machine_.has_system_models) return;
     all_.add(
         pmu_, "wraps",
@@ -119,7 +122,8 @@ class Writer {
     std::string opens;
     std::string reads;
     for (unsigned event = 0; event < kEvents; ++event) {
-      opens += open(format("e{}", event), event < 2 ? "pinned" : "pinned=0") + "work loops=3\n";
+      opens += open(format("e{}", event), event < 2 ? "disabled pinned" : "disabled") +
+               format("ioctl e{} enable\nwork loops=3\n", event);
       reads += format("read e{}\n", event);
     }
     const bool can_wrap = machine_.models_take_requests && machine_.has_system_models;
