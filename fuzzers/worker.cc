@@ -19,8 +19,9 @@ namespace {
 
 constexpr size_t kMostProgramsBefore = 200;
 // Races come in stretches, since a lab takes a while to make its points.
-constexpr uint64_t kTurnsBetweenRaces = 3000;
-constexpr uint64_t kRacesInAStretch = 600;
+constexpr uint64_t kTurnsBetweenRaces = 1500;
+constexpr uint64_t kFirstTurnOfRaces = 500;
+constexpr uint64_t kRacesInAStretch = 300;
 constexpr Seconds kUpdateInterval(0.25);
 constexpr Seconds kGcovInterval(4);
 constexpr Seconds kLineCountInterval(20);
@@ -101,7 +102,8 @@ class Worker {
     if (plan_.runs_seeds) TRY(run_seeds());
     for (uint64_t turn = 1; has_time(); ++turn) {
       TRY(run([this] { return search_->advance(); }));
-      if (turn % kTurnsBetweenRaces == 0 && machine().tier == Tier::kDisruptive) TRY(race());
+      if (turn % kTurnsBetweenRaces == kFirstTurnOfRaces && machine().tier == Tier::kDisruptive)
+        TRY(race());
     }
     while (examiner_.has_uncollected()) TRY(run([this] { return search_->collect(); }));
     if (meter_) TRY(meter_->fetch());

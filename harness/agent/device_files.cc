@@ -128,11 +128,7 @@ int64_t DeviceFiles::store(const op::Store& store) {
   const ssize_t written = file ? write(file.get(), line.data(), line.size()) : -1;
   if (written >= 0 && is_switch(store.file)) {
     std::atomic<int>& times = times_on_.at(store.file);
-    if (switches_on(store.value)) {
-      ++times;
-    } else if (--times < 0) {
-      ++times;
-    }
+    if (switches_on(store.value) || --times < 0) ++times;
   }
   return written;
 }

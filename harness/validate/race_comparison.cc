@@ -35,7 +35,7 @@ Result<std::vector<Program>> search_for_races(Examiner& examiner, Side side, Evi
        boots < kMostBoots && !was_interrupted() &&
        plan.goes_on(std::max(sites, search.runs()), std::chrono::steady_clock::now() - started);
        ++sites) {
-    const Program base = plan.bases.empty() || dice.chance(15) ? Program() : dice.pick(plan.bases);
+    Program base = plan.bases.empty() || dice.chance(15) ? Program() : dice.pick(plan.bases);
     const bool is_usable = !base.steps.empty() && !obstacle_to(base, examiner.machine());
     TRY(is_usable ? search.explore([&] { return base; }) : search.explore());
   }

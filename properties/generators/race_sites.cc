@@ -206,7 +206,7 @@ class SiteBuilder {
                                   draft_.program.steps.end());
     Indices left = mover_.events_where(
         [](const EventState& event) { return event.fd_open && event.driver != nullptr; });
-    std::ranges::stable_partition(left, [&](int event) {
+    std::stable_partition(left.begin(), left.end(), [&](int event) {
       return std::ranges::any_of(
           calls, [&](const Step& call) { return call.mentions(mover_.at(event).name); });
     });

@@ -198,6 +198,13 @@ Triggers faulted_sessions(const Timeline& timeline) {
   });
 }
 
+Triggers sessions_through_a_catu(const Timeline& timeline) {
+  return steps_where(timeline, [&](const Call& call) {
+    const DevicePath path = path_tried(call);
+    return !path.empty() && path.back().starts_with("tmc_etr") && has_helper(timeline, path.back());
+  });
+}
+
 Triggers unbindings_with_clocks(const Timeline& timeline) {
   return steps_where(timeline, [](const Call& call) {
     const auto* unbind = call.step->as<op::Unbind>();
@@ -269,6 +276,14 @@ std::span<const Defect> coresight_defects() {
        .find_triggers = failed_starts_with_helpers,
        .take_out = drop_culprit,
        .is_avoided = true},
+      {.id = "catu-session-sleeps",
+       .summary = "A sysfs session into an ETR with a CATU allocates with interrupts off.",
+       .severity = Severity::kWarning,
+       .privilege = kRoot,
+       .pmu = "cs_etm",
+       .symptoms = {{"kernel.log-clean", "bug-sleeping-function-*-in-tmc_alloc_etr_buf"}},
+       .find_triggers = sessions_through_a_catu,
+       .take_out = drop_culprit},
       {.id = "cti-disable-unbalanced",
        .summary = "Disabling a CTI that only a path has enabled unbalances its counts.",
        .severity = Severity::kWarning,

@@ -107,6 +107,7 @@ const std::vector<TriggerCase>& trigger_cases() {
       {"etf-session-in-both-roles", "cs-session", session("etm0", "etb0") + session("etm1", "tmc_etf0")},
       {"tmc-stays-on-after-read", "cs-session", session("etm0", "tmc_etr0") + "dump sink=tmc_etr0\n", [](R& r) { r.operation<op::Dump>("dump").keep_open = true; }},
       {"cs-helper-stays-on", "cs-session", session("etm1", "etb0"), [](R& r) { r.answer("store", EBUSY, 1); }},
+      {"catu-session-sleeps", "cs-session", session("etm1", "tmc_etr1")},
       {"cti-disable-unbalanced", "cs-session", session("etm1", "etb0") + store("cti_cpu1/enable", "0")},
       {"cti-disabled-while-offline", "cs-session", store("cti_cpu1/enable") + "offline cpu=1\n" + store("cti_cpu1/enable", "0")},
       {"etm-offline-register", "cs-session", "sleep\nshow file=coresight/etm1/trcidr/trcidr0\n", [](R& r) { r.step("sleep") = {op::Offline{1}}; }},
