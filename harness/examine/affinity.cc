@@ -56,6 +56,14 @@ Affinity::Shared Affinity::measure(const RaceSite& site, const std::vector<pmuch
   return shared;
 }
 
+bool Affinity::may_enter(const Step& step, const std::set<uint32_t>& functions) const {
+  return !operations_.contains(step.operation_name()) ||
+         std::ranges::any_of(functions, [&](uint32_t function) {
+           const auto found = callers_.find(function);
+           return found != callers_.end() && found->second.contains(step.operation_name());
+         });
+}
+
 double Affinity::fatigue(const RaceSite& site) const {
   // Calls may share memory and no code, as a writer of records does with an unmap.
   constexpr double kLeastPromise = 0.2;

@@ -22,6 +22,8 @@ class Affinity {
   Shared measure(const RaceSite& site, const std::vector<pmucheck_point>& first,
                  const std::vector<pmucheck_point>& second);
 
+  // Whether that kind of call has been seen in one of the functions, or has not been seen at all.
+  bool may_enter(const Step& step, const std::set<uint32_t>& functions) const;
   // How much a site of this kind has had, for what it promises. 0 for a new kind.
   double fatigue(const RaceSite& site) const;
 

@@ -90,7 +90,9 @@ Status RaceSearch::explore(const std::function<Program()>& next_base) {
   const bool is_free = focus_.empty() || dice_.chance(entrances_.empty() ? 15 : 5);
   if (!is_free && entrances_.empty()) return {};
   const Program base = is_free ? some_base() : some_entrance();
+  const bool wants_both = !is_free && dice_.chance(50);
   const std::optional<RaceSite> chosen = least_tried_site([&] {
+    if (wants_both) return site_within_focus(base);
     return choose_race_site(machine(), base,
                             is_free ? std::nullopt : std::optional(base.steps.size() - 1), dice_);
   });
@@ -98,6 +100,19 @@ Status RaceSearch::explore(const std::function<Program()>& next_base) {
       chosen ? RaceSite::in(settings_.avoided.steer_around(machine(), chosen->program, 1))
              : std::nullopt;
   return site ? sample(*site) : Status();
+}
+
+// Changed code most often races with itself, or with the other end of the same change.
+std::optional<RaceSite> RaceSearch::site_within_focus(const Program& entrance) {
+  constexpr int kMostTries = 8;
+  std::optional<RaceSite> site;
+  for (int tries = 0; tries < kMostTries; ++tries) {
+    site = choose_race_site(machine(), entrance, entrance.steps.size() - 1, dice_);
+    if (site && site->rival() != nullptr && affinity_.may_enter(site->stopped(), focus_) &&
+        affinity_.may_enter(*site->rival(), focus_))
+      break;
+  }
+  return site;
 }
 
 // A site takes far less time to make than to try.

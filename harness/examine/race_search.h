@@ -52,6 +52,7 @@ class RaceSearch {
   Result<std::optional<Transcript>> list(const Program& program, uint32_t step);
   Status look_for_entrances(const Program& base);
   const Program& some_entrance();
+  std::optional<RaceSite> site_within_focus(const Program& entrance);
   std::optional<RaceSite> least_tried_site(const std::function<std::optional<RaceSite>()>& make);
   std::vector<Candidate> candidates_at(const RaceSite& site, const std::vector<Point>& points,
                                        const std::set<uint32_t>& shared);

@@ -83,6 +83,8 @@ class Replayer : public Checker {
     const std::string suffix = machine().variant.empty() ? "" : "." + machine().variant;
     Case item{fixed.name + suffix};
     std::string reason_to_skip = "interrupted";
+    const std::optional<RaceSite> site = RaceSite::in(program);
+    const bool is_aimed = site && (site->stopped().has_point() || site->stopped().inject);
     Reproductions reproduced;
     bool has_shown_its_own = false;
     unsigned runs = 0;
@@ -99,8 +101,9 @@ class Replayer : public Checker {
         break;
       }
       if (!reason_to_skip.empty()) continue;
-      builder_.count(program, examined.judgement);
-      meetings += has_met(examined.transcript) ? 1 : 0;
+      const bool met = has_met(examined.transcript);
+      if (met || !is_aimed) builder_.count(program, examined.judgement);
+      meetings += met ? 1 : 0;
       std::vector<Sighting> sightings = TRY(triage_.sort(program, examined, depth));
       grade(item, sightings);
       if (runs++ == 0 || (reproduced.empty() && !sightings.empty())) {
@@ -125,11 +128,10 @@ class Replayer : public Checker {
     }
     std::vector<std::string> counts = note_counts(reproduced, runs);
     if (!has_shown_its_own) counts.push_back(absence_of(fixed.file.signature, runs));
-    if (const auto site = RaceSite::in(program)) {
+    if (site) {
       counts.push_back(fmt::format("{} in {} of {}", meeting_of(site->stopped()), meetings, runs));
       // It has then shown nothing about what it is there for.
-      if (meetings == 0 && reproduced.empty() &&
-          (site->stopped().has_point() || site->stopped().inject)) {
+      if (meetings == 0 && reproduced.empty() && is_aimed) {
         builder_.add_case({item.name, CaseStatus::kSkip, counts.back()});
         return {};
       }

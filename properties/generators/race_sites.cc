@@ -26,6 +26,10 @@ bool keeps_open(const Step& call, const Step& close) {
          !call.is<op::Unmap, op::UnmapAux, op::Open>();
 }
 
+bool concerns_a_ring(const Step& step) {
+  return step.is<op::MapAux, op::Unmap, op::UnmapAux, op::MapElsewhere, op::PauseOutput>();
+}
+
 class SiteBuilder {
  public:
   SiteBuilder(const Machine& machine, Dice& dice)
@@ -39,7 +43,10 @@ class SiteBuilder {
     if (event != kNone) {
       cast_ = {mover_.at(event).pmu, {mover_.at(event).pmu, machine_.find_pmu("software")}};
       std::erase(cast_.others, nullptr);
-      if (!kept || dice_.chance(50)) enrich(event);
+      if (own && concerns_a_ring(*own) && dice_.chance(50))
+        share_ring(event);
+      else if (!kept || dice_.chance(50))
+        enrich(event);
     }
     std::optional<Step> first = own || event == kNone ? own : some_call_on(mover_, event);
     if (!first) return std::nullopt;
@@ -118,6 +125,25 @@ class SiteBuilder {
     return open.empty() ? kNone : dice_.chance(50) ? open.front() : dice_.pick(open);
   }
 
+  // Each event has locks of its own, so only a second one tests those of the ring.
+  void share_ring(int event) {
+    const auto* own = draft_.program.find<op::Open>(mover_.at(event).name);
+    if (own == nullptr || !mover_.at(event).data_mapped) return;
+    Attr attr{};
+    attr.exclude_kernel = 1;
+    attr.use_clockid = own->attr.use_clockid;
+    attr.clockid = own->attr.clockid;
+    const op::Open open{.name = draft_.fresh_event_name(),
+                        .event = {"", {{"dummy"}}},
+                        .attr = attr,
+                        .target = own->target,
+                        .cpu = own->cpu};
+    if (!add({open, mover_.at(event).opener})) return;
+    const int other = draft_.state.find(open.name);
+    if (other != kNone && mover_.add<op::SetOutput>(other, {.to = mover_.at(event).name}))
+      partner_ = other;
+  }
+
   // Most races need something to be shared, and to be running.
   void enrich(int event) {
     if (dice_.chance(45) && mover_.has_room(event)) {
@@ -162,6 +188,7 @@ class SiteBuilder {
 
   // Half of the time one that the first call names, and else any that shares something with it.
   int rival_event(const Step& first, int event) {
+    if (partner_ != kNone && dice_.chance(70)) return partner_;
     const Indices named = mover_.events_where(
         [&](const EventState& other) { return other.is_alive() && first.mentions(other.name); });
     return dice_.pick(!named.empty() && dice_.chance(50) ? named : relatives_of(mover_, event));
@@ -249,6 +276,7 @@ class SiteBuilder {
   Cast cast_;
   Mover mover_{draft_, cast_, dice_};
   Number injection_;
+  int partner_ = kNone;  // An event that was opened to share the first call's ring.
   std::optional<op::Spawn> racer_;
   bool is_racer_first_ = false;
 };

@@ -65,7 +65,10 @@ std::span<const Defect> race_defects() {
       {.id = "mmap-times-unlocked",
        .summary = "Mapping a ring updates its event's times without the context's lock, so another "
                   "update at that moment counts twice or is lost.",
-       .symptoms = {{"read.times"}, {"relation.times"}, {"data.control-page", "time-ahead"}},
+       .symptoms = {{"read.times"},
+                    {"relation.times"},
+                    {"counter.scheduling", "accepted-group-waited"},
+                    {"data.control-page", "time-ahead"}},
        .find_triggers = interleaved_mappings,
        .take_out = take_turns},
       {.id = "raced-mapping-charge",

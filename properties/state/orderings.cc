@@ -66,7 +66,10 @@ void add_orders(Ordering listed, size_t first, std::vector<Ordering>& orderings)
   // Transcripts of release 0.1 do not say.
   const Meeting meeting =
       results[first].interleaving ? results[first].interleaving->meeting : Meeting::kMet;
-  if (meeting == Meeting::kNotMet) {
+  // Rings and signals are looked at once both have ended, which tells nothing of whose they were.
+  const bool has_shared_effects =
+      !results[first + 1].rings.empty() || !results[first + 1].signals.empty();
+  if (meeting == Meeting::kNotMet && !has_shared_effects) {
     give_facts_to_work(listed, first);
     return orderings.push_back(std::move(listed));
   }
@@ -76,7 +79,7 @@ void add_orders(Ordering listed, size_t first, std::vector<Ordering>& orderings)
   Ordering reversed = listed;
   swap_steps(reversed, first);
   for (Ordering* ordering : {&listed, &reversed}) give_facts_to_work(*ordering, first);
-  const bool may_be_listed = meeting == Meeting::kMet && settle_removal(listed, first);
+  const bool may_be_listed = meeting != Meeting::kOtherWasFirst && settle_removal(listed, first);
   if (may_be_listed) orderings.push_back(std::move(listed));
   if (settle_removal(reversed, first) || !may_be_listed) orderings.push_back(std::move(reversed));
 }

@@ -11,6 +11,7 @@ cat >tree/Makefile <<'END'
 allnoconfig: ; cp $(O)/wanted.config $(O)/.config
 bzImage: $(O)/core.o $(O)/arch/x86/events/intel/pt.o
 	mkdir -p $(O)/arch/x86/boot && cp $< $(O)/arch/x86/boot/bzImage && touch $(O)/System.map
+	cp $(O)/arch/x86/events/intel/pt.o $(O)/vmlinux
 $(O)/core.o: kernel/events/core.c
 	sh scripts/compile $< $@
 $(O)/%/pt.o:

@@ -13,7 +13,7 @@ finds() {
   says out "$2 reproduced 10 of 10"
 }
 
-finds ioctl-warning kernel.log-clean:warning-in-_perf_ioctl:kernel 3 150
+finds ioctl-warning kernel.log-clean:warning-in-_perf_ioctl:kernel 4 150
 finds ioctl-panic kernel.alive:panic-planted-in-refresh:kernel 3 150
 holds ioctl-panic.json '.findings | any(.step == 3 and (.witness.evidence | any(contains("Call Trace"))))'
 # This charge is measured once a batch, and must be pinned on the program that leaked it.
