@@ -16,6 +16,8 @@ constexpr unsigned kRoundsOnEachBoot = 4;
 constexpr unsigned kFreshBoots = 3;
 constexpr size_t kMostDifferences = 12;
 constexpr size_t kMostOfNoConcern = 3;
+// A task switch within a step adds register writes of its own.
+constexpr unsigned kSwitchedRuns = 2;
 
 const Aspect* find_same(const Aspects& aspects, const Aspect& wanted) {
   for (auto aspect = std::ranges::lower_bound(aspects, wanted.step, {}, &Aspect::step);
@@ -74,7 +76,11 @@ void BehaviourComparison::narrow(Leads& leads, Side side, const Aspects& run) {
     const Aspect* value = find_same(run, lead.aspect());
     if (value == nullptr) continue;
     lead.values[side].push_back(*value);
-    if (lead.separates()) kept.push_back(std::move(lead));
+    if (!lead.separates()) {
+      if (lead.odd_runs-- == 0) continue;
+      lead.values[side].pop_back();
+    }
+    kept.push_back(std::move(lead));
   }
   leads = std::ranges::any_of(kept, &Lead::stands_out) ? std::move(kept) : Leads();
 }
@@ -115,6 +121,7 @@ Result<std::optional<Difference>> BehaviourComparison::look_into(const Program& 
   int last = kNoStep;
   for (Lead& lead : leads) {
     lead.stands_out = noise_.stands_out(lead.aspect(), lead.values[kPatched].front(), has_entered);
+    lead.odd_runs = is_a_concern() ? 0 : kSwitchedRuns;
     if (lead.stands_out) last = lead.aspect().step;
   }
   if (last == kNoStep) return nothing;

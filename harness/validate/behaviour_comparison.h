@@ -35,6 +35,7 @@ class BehaviourComparison {
   struct Lead {
     BothSides<Aspects> values;
     bool stands_out = true;  // The others are only taken along, to name the first of a chain.
+    unsigned odd_runs = 0;   // How many more may be left out.
 
     const Aspect& aspect() const { return values[kBase].front(); }
     bool separates() const;

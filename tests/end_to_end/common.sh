@@ -32,7 +32,7 @@ says() {
 
 # holds FILE FILTER: the jq filter must give true.
 holds() {
-  jq -e "$2" "$1" >/dev/null || fail "$1 does not satisfy: $2"
+  jq -e "$2" "$1" >/dev/null || fail "$1 does not satisfy: $2; the last run said: $(grep -v '^ok' out | tail -40)"
 }
 
 # planted_patch ARCH NAME: turns the edit tests/planted/NAME.sed into ./NAME.patch.
