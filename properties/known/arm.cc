@@ -42,6 +42,18 @@ Triggers areas_after_openers_exit(const Timeline& timeline) {
   return triggers;
 }
 
+Triggers departures_under_an_area(const Timeline& timeline) {
+  Triggers triggers;
+  for (const Call& call : timeline.calls) {
+    const auto* offline = call.step->as<op::Offline>();
+    for (int index = 0; offline != nullptr && index < std::ssize(call.before->events); ++index) {
+      if (call.before->events[index].cpu == offline->cpu && call.before->area_of(index) != kNone)
+        triggers.push_back({call.index, call.index, {index}});
+    }
+  }
+  return triggers;
+}
+
 }  // namespace
 
 std::span<const Defect> arm_defects() {
@@ -60,6 +72,15 @@ std::span<const Defect> arm_defects() {
        .symptoms = {{"kernel.alive", "oops-in-arm_spe_pmu_pad_buf"}},
        .find_triggers = later_areas,
        .take_out = renew_ring,
+       .is_avoided = true},
+      {.id = "spe-offline-head",
+       .summary = "An SPE area's head can be wrong after a CPU has gone.",
+       .severity = Severity::kMemory,
+       .privilege = kAdministrator,
+       .pmu = "arm_spe",
+       .symptoms = wrong_trace(),
+       .find_triggers = departures_under_an_area,
+       .take_out = drop_culprit,
        .is_avoided = true},
       {.id = "cs-fault-leaks",
        .summary = "Memory leaks after a fault in mapping a CoreSight area.",

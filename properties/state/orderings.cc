@@ -66,13 +66,8 @@ void add_orders(Ordering listed, size_t first, std::vector<Ordering>& orderings)
   // Transcripts of release 0.1 do not say.
   const Meeting meeting =
       results[first].interleaving ? results[first].interleaving->meeting : Meeting::kMet;
-  // Rings and signals are looked at once both have ended, which tells nothing of whose they were.
-  const bool has_shared_effects =
-      !results[first + 1].rings.empty() || !results[first + 1].signals.empty();
-  if (meeting == Meeting::kNotMet && !has_shared_effects) {
-    give_facts_to_work(listed, first);
-    return orderings.push_back(std::move(listed));
-  }
+  // Steps that did not meet get both orders too, since rings and signals are looked at only once
+  // both have ended.
   if (results[first + 1].census) results[first].census.reset();
   settle_second_mapping(listed, first, first + 1);
   settle_second_mapping(listed, first + 1, first);

@@ -70,8 +70,8 @@ class Run {
   const Transcript& transcript;
   // These stop where what follows cannot be known, as at a race that has not been put in order.
   std::vector<Moment> moments;
-  std::vector<int>
-      races;  // Of an Ordering: the earlier step of each race that it has put in order.
+  // Of an Ordering: the earlier step of each race that it has put in order.
+  std::vector<int> races;
   std::string_view why_cut_short;  // Empty if they do not stop early.
   std::vector<RingHistory> rings;
   std::vector<AreaHistory> areas;

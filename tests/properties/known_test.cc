@@ -158,6 +158,7 @@ const std::vector<TriggerCase>& trigger_cases() {
       {"cs-fault-leaks", "cs-etr", area_of("a", "cs_etm//"), [](R& r) { fault(r, "map-aux", ENOMEM); }},
       {"cs-opener-exited", "cs-etr", "spawn t\nspawn u\nopen a cs_etm// by=t\nexit u\nmap a pages=1\nmap-aux a pages=2\n", [](R& r) { r.operation<op::Exit>("exit").actor = "t"; }},
       {"etm-excludes-nothing", "cs-etr", "open a cs_etm//u\n", [](R& r) { r.open("a").attr.exclude_user = 1; }},
+      {"spe-offline-head", "spe", area_of("a", "arm_spe// cpu=1") + "sleep\n", [](R& r) { r.step("sleep") = {op::Offline{1}}; }},
       {"etb-partial-frame", "cs-etr", area_of("a", "cs_etm/@etb0/") + "ioctl a enable\n", [](R& r) { truncate_at(r, 0); }},
       {"etr-free-warns", "cs-etr", two_sinks, share_the_etr},
       {"etr-shared-warns", "cs-etr", two_sinks, share_the_etr},

@@ -53,11 +53,12 @@ TEST(Races, CannotHaveHalfOfEachOrder) {
               testing::ElementsAre("race.one-order:map-against-set-output:software"));
 }
 
-TEST(Races, ThatDidNotMeetHaveOneOrder) {
-  const std::vector<int> reversed = {0, 0, 0, 0, EINVAL, 0, EINVAL};
-  EXPECT_THAT(verdict_on(kRedirection, reversed, Meeting::kOtherWasFirst), testing::IsEmpty());
-  EXPECT_THAT(verdict_on(kRedirection, reversed, Meeting::kNotMet),
-              testing::ElementsAre("ioctl.set-output:valid-call-refused:software"));
+TEST(Races, HaveOneOrderIfTheOtherStepWasFirst) {
+  EXPECT_THAT(verdict_on(kRedirection, {0, 0, 0, 0, EINVAL, 0, EINVAL}, Meeting::kOtherWasFirst),
+              testing::IsEmpty());
+  const std::string maps = "spawn t\nopen a dummy\nmap a pages=1 by=t race\nmap a pages=2\n";
+  EXPECT_THAT(verdict_on(maps, {0, 0, 0, EINVAL}, Meeting::kOtherWasFirst),
+              testing::Not(testing::IsEmpty()));
 }
 
 TEST(Races, MayFindTheirEventOrTaskGone) {
