@@ -151,7 +151,7 @@ void check_total(const Run& run, Verdict& verdict) {
       counted += fact.entry;
       counts.clear();
     }
-    if (moment.did<op::Open>()) counts[moment.event] = 0;
+    if (moment.did<op::Open>() && moment.injected_loops() == 0) counts[moment.event] = 0;
     // An overflow within a read may come after the count was taken.
     if (!moment.did<op::Read>() || moment.event == kNone || moment.injected_loops() != 0 ||
         !verdict.is_about(run.event(moment.event)))

@@ -59,7 +59,18 @@ void give_facts_to_work(Ordering& ordering, size_t first) {
     std::swap(ordering.transcript.steps[first].facts, ordering.transcript.steps[first + 1].facts);
 }
 
+// Then nobody knows on which CPU how much of it was done.
+bool may_lose_its_cpu(const Step& work, const Step& other) {
+  const auto* offline = other.as<op::Offline>();
+  return work.is<op::Work>() && offline != nullptr &&
+         work.on.value_or(offline->cpu) == offline->cpu;
+}
+
 void add_orders(Ordering listed, size_t first, std::vector<Ordering>& orderings) {
+  const std::vector<Step>& steps = listed.program.steps;
+  if (may_lose_its_cpu(steps[first], steps[first + 1]) ||
+      may_lose_its_cpu(steps[first + 1], steps[first]))
+    return orderings.push_back(std::move(listed));
   listed.program.steps[first].leave_alone();
   listed.races.push_back(static_cast<int>(first));
   std::vector<StepResult>& results = listed.transcript.steps;
