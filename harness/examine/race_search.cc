@@ -83,6 +83,8 @@ Program RaceSearch::generated() {
 }
 
 Status RaceSearch::explore(const std::function<Program()>& next_base) {
+  // Ticks add points by chance, which must not change the sites that a seed makes later.
+  dice_ = SeededDice(settings_.seed * 0x9e3779b97f4a7c15 + ++sites_);
   const auto some_base = [&] { return next_base ? next_base() : generated(); };
   if (!focus_.empty() && (entrances_.empty() || dice_.chance(50)))
     TRY(look_for_entrances(some_base()));

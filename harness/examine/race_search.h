@@ -69,6 +69,7 @@ class RaceSearch {
   Affinity affinity_;
   std::unordered_set<uint64_t> orders_;  // Digests of which call met which, and where.
   uint64_t programs_ = 0;
+  uint64_t sites_ = 0;
   uint64_t runs_ = 0;
 };
 

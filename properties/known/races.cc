@@ -51,6 +51,14 @@ Triggers interleaved_mappings(const Timeline& timeline) {
   return triggers;
 }
 
+constexpr int64_t kX86Lap = int64_t{1} << 48;
+
+Triggers overflows_in_an_update(const Timeline& timeline) {
+  return harming_anything(calls_where(timeline, [](const Call& call) {
+    return call.step->inject == PMUCHECK_DO_OVERFLOW && call.step->at == "x86_perf_event_update";
+  }));
+}
+
 }  // namespace
 
 std::span<const Defect> race_defects() {
@@ -70,6 +78,27 @@ std::span<const Defect> race_defects() {
                     {"counter.scheduling", "accepted-group-waited"},
                     {"data.control-page", "time-ahead"}},
        .find_triggers = interleaved_mappings,
+       .take_out = take_turns},
+      {.id = "update-delays-sample",
+       .summary =
+           "On x86, an overflow between the two halves of a counter's update gives its sample "
+           "late, by what had been counted since the last update.",
+       .privilege = kKernelWatcher,
+       .pmu = "core",
+       .symptoms = {{"counter.periods", "too-few-samples"}},
+       .find_triggers = overflows_in_an_update,
+       .take_out = take_turns},
+      {.id = "update-adds-a-lap",
+       .summary =
+           "On x86, a count jumps by the counter's range if an overflow comes within its update, "
+           "and starts the counter from the same value as the last one did.",
+       .privilege = kKernelWatcher,
+       .pmu = "core",
+       .symptoms = {{.rule = "counter.total",
+                     .clause = "counts-invented",
+                     .least_observed = kX86Lap},
+                    {.rule = "counter.count", .clause = "too-high", .least_observed = kX86Lap}},
+       .find_triggers = overflows_in_an_update,
        .take_out = take_turns},
       {.id = "raced-mapping-charge",
        .summary = "A user's locked-memory charge can leak in a race.",

@@ -19,8 +19,10 @@ bool was_within_reach(const Run& run, int index, int step) {
   };
   if (leader.task == kEveryTask) return leader.cpu && serves(*leader.cpu);
   if (!leader.cpu && std::ranges::all_of(run.machine.online_cpus, serves)) return true;
+  // Both steps of a race are moved to their CPUs before either begins.
+  const int end = step + static_cast<int>(std::ranges::count(run.races, step));
   return leader.task.empty() &&
-         std::ranges::all_of(run.between(leader.opened_at, step), [&](const Moment& moment) {
+         std::ranges::all_of(run.between(leader.opened_at, end), [&](const Moment& moment) {
            // A wait visits the other CPUs.
            return !moment.step->by.empty() ||
                   (!moment.step->is<op::Wait>() && serves(moment.result->cpu) &&

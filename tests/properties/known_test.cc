@@ -102,6 +102,8 @@ const std::vector<TriggerCase>& trigger_cases() {
       {"enable-lost-to-truncation", "pt-full", "spawn t\n" + area_of("a", "intel_pt//") + "work race\nioctl a enable by=t\n"},
       {"bts-snapshot-rewinds", "pebs", area_of("a", "intel_bts//") + "open b cycles\nwork\n", [](R& r) { r.operation<op::MapAux>("map-aux").readonly = true; }},
       {"raced-mapping-charge", "pt-full", "spawn t\nopen a dummy\nmap a pages=1\nmap-elsewhere a race\npoll a by=t\n", [](R& r) { r.step("poll a").operation = op::Unmap{"a"}; }},
+      {"update-delays-sample", "pt-full", "open a cycles sample_period=1000\nread a inject=overflow at=x86_perf_event_update\n"},
+      {"update-adds-a-lap", "pt-full", "open a cycles\nread a inject=overflow at=x86_perf_event_update\n"},
       {"mmap-times-unlocked", "pt-full", "spawn t\nopen a dummy\nmap a pages=1 race\nread a by=t\n"},
       {"etf-session-beside-event", "cs-session", area_of("a", "cs_etm/@tmc_etf0/") + "ioctl a enable\n" + session("etm0", "etb0"), [](R& r) { r.operation<op::Store>("store").file = "coresight/tmc_etf0/enable_sink"; }},
       {"etf-session-in-both-roles", "cs-session", session("etm0", "etb0") + session("etm1", "tmc_etf0")},
