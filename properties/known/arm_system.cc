@@ -86,6 +86,10 @@ Triggers departures_beside_alibaba(const Timeline& timeline) {
   return triggers;
 }
 
+Triggers long_runs_beside_two(const Timeline& timeline) {
+  return second_events(timeline).empty() ? Triggers() : long_runs(timeline);
+}
+
 }  // namespace
 
 std::span<const Defect> arm_system_defects() {
@@ -207,6 +211,17 @@ std::span<const Defect> arm_system_defects() {
        .symptoms = too_low_on({"ccn*", "ali_drw*"}),
        .find_triggers = long_runs,
        .take_out = shorten_run},
+      {.id = "ccn-stale-overflow",
+       .summary = "A CCN without an interrupt warns if an event goes between its overflow and the "
+                  "next poll.",
+       .severity = Severity::kWarning,
+       .privilege = kCpuWatcher,
+       .pmu = "ccn*",
+       .symptoms = {{"kernel.log-clean", "warning-in-arm_ccn_pmu_overflow_handler"}},
+       .find_triggers = long_runs_beside_two,
+       .take_out = shorten_run,
+       .is_avoided = true,
+       .lingers = true},
       {.id = "pair-shares-a-counter",
        .summary = "On HiSilicon PCIe and HNS3 PMUs, two members with one event code share a "
                   "counter, which stops when either does.",

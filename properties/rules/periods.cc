@@ -81,12 +81,7 @@ void check_periods(const Run& run, Verdict& verdict) {
     Stretch stretch{run.event(index).opened_at};
     for (const Reading& reading : run.readings[index]) {
       // An overflow within a read, or beside it, may come after the count was taken.
-      const auto is_its_race = [&](int first) {
-        return first == reading.step || first + 1 == reading.step;
-      };
-      if (run.moments[reading.step].injected_loops() != 0 ||
-          std::ranges::any_of(run.races, is_its_race))
-        continue;
+      if (run.moments[reading.step].injected_loops() != 0 || run.is_raced(reading.step)) continue;
       stretch.end = &reading;
       expect_periods(run, index, stretch, verdict);
       stretch = {reading.step, reading.value};

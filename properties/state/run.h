@@ -86,6 +86,9 @@ class Run {
   const EventState& owner_of(const AreaHistory& area) const { return event(area.owner); }
   const Tracer& tracer_of(const AreaHistory& area) const { return *owner_of(area).tracer(); }
   std::span<const Moment> between(int first_step, int last_step) const;
+  bool is_raced(int step) const {
+    return std::ranges::count(races, step) + std::ranges::count(races, step - 1) != 0;
+  }
   Operand id_of(int event) const;
   uint32_t tid_of(const std::string& actor) const;
   std::optional<unsigned> function_at(uint64_t address) const;

@@ -139,6 +139,7 @@ const std::vector<TriggerCase>& trigger_cases() {
       {"starlink-exclusions", "system starfive_starlink_pmu -", wide("a starfive_starlink_pmu//u")},
       {"alibaba-cpumask", "system ali_drw_0 -", wide("a ali_drw_0//") + "offline cpu=0\n"},
       {"alibaba-cycles-wrap", "system ali_drw_0 -", wide("a ali_drw_0//") + long_run},
+      {"ccn-stale-overflow", "system ccn -", wide("a ccn//") + wide("b ccn//") + long_run},
       {"lap-lost", "system", wide("a acme//") + long_run},
       {"pair-shares-a-counter", "system", two_of("acme")},
       {"group-unchecked", "system", two_of("acme")},

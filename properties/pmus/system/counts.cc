@@ -91,6 +91,13 @@ bool expect_exact(const Run& run, int index, const Interval& interval, Verdict& 
     may_lose_a_lap |= fact->count != 0 && fact->count < 64 && unread >> fact->count != 0;
   }
   if (!is_modelled) return false;
+  // Its hours pass while the other step is parked, and so holds up the driver's timer or interrupt.
+  const auto is_long_and_raced = [&](const WorkDone& work) {
+    return work.is_long && work.step <= interval.now->step + 1 && run.is_raced(work.step);
+  };
+  if (verdict.abstains(std::ranges::any_of(run.works, is_long_and_raced),
+                       "a long run raced with another step"))
+    return true;
   const Operand count = seen(Observation::kCount, interval.now->value, interval.now->step);
   verdict.expect(event, "too-high", count, Relation::kAtMost,
                  constant(most, "what the device counted"));
