@@ -29,7 +29,7 @@ void take_out(const Run& run, const Violation& violation, std::span<const Defect
       return can_explain(trigger, violation, timeline);
     };
     // A consequence has its cause's suspects, whose triggers may name another event.
-    const bool is_direct = std::ranges::any_of(triggers, explains_it);
+    const bool is_direct = defect->fits(violation) && std::ranges::any_of(triggers, explains_it);
     for (const Trigger& trigger : triggers) {
       if (is_direct ? explains_it(trigger) : precedes(trigger, violation))
         defect->take_out(timeline, trigger, rewrite);

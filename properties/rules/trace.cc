@@ -81,7 +81,7 @@ void check_decodes(const Run& run, Verdict& verdict) {
     if (listing.decoded.flaws.empty()) continue;
     const trace::Flaw& flaw = listing.decoded.flaws.front();
     verdict.violate(
-        owner_of(run, listing), slug_of(flaw.what),
+        run.owner_of(run.areas[listing.flawed_area]), slug_of(flaw.what),
         {seen("the number of decoding errors", listing.decoded.flaws.size(), listing.step),
          Relation::kOneOf,
          {constant(0)},

@@ -64,6 +64,7 @@ void decode(const Run& run, const AreaHistory& area, const std::vector<Stretch>&
             TraceListing& listing) {
   if (!stretches.empty())
     listing.decoded = run.tracer_of(area).traits().decode(setup_for(run, area), stretches);
+  if (!listing.decoded.flaws.empty()) listing.flawed_area = listing.areas.front();
   listing.loss_is_explained |= listing.decoded.overflows != 0 || listing.decoded.unsynced != 0;
 }
 
@@ -145,6 +146,7 @@ void absorb(TraceListing& pool, TraceListing part) {
   pool.step = std::max(pool.step, part.step);
   pool.loss_is_explained |= part.loss_is_explained;
   pool.loss_is_unbounded |= part.loss_is_unbounded;
+  if (pool.flawed_area == kNone) pool.flawed_area = part.flawed_area;
   std::ranges::move(part.decoded.flaws, std::back_inserter(pool.decoded.flaws));
   std::ranges::move(part.decoded.visits, std::back_inserter(pool.decoded.visits));
   for (const auto& [feature, count] : part.decoded.features)

@@ -20,6 +20,7 @@ struct TraceListing {
   // By more than the kernel's or the device's word, so that a model cannot say how much was lost.
   bool loss_is_unbounded = false;
   trace::Decoded decoded;
+  int flawed_area = kNone;  // The one that has the first flaw.
 
   void excuse_any_loss(bool condition);
   uint64_t loops_in(unsigned function) const;

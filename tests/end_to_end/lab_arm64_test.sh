@@ -27,6 +27,27 @@ printf '%s\n' 'pmucheck-program 1' 'open a arm_spe//u' 'map a pages=1' 'map-aux 
   'ioctl a enable' 'work loops=64 effect=fault model' 'work loops=8192' 'ioctl a disable' >sound/faulted.pmu
 exits 0 replay --lab arm64 --variant ete sound --repeat 3
 
+# A known defect cuts the second area's trace, though the first is flagged too.
+cat >two-areas.pmu <<'END'
+pmucheck-program 1
+spawn t1 cpu=1
+spawn t2 cpu=0
+open a cs_etm/@etb0/u disabled target=t1
+map a pages=16
+map-aux a pages=4
+ioctl a enable
+work bytes=32767 by=t1
+ioctl a disable
+open b cs_etm/@etb0/ disabled target=t2
+map b pages=2
+map-aux b pages=1
+ioctl b enable
+work bytes=4096 by=t2
+ioctl b disable
+END
+exits 0 replay --lab arm64 --variant ete --free-running --json two-areas.json two-areas.pmu
+holds two-areas.json '.findings | any(.rule == "trace.decodes" and .defect == "etb-partial-frame")'
+
 exits 64 lab exec --lab arm64 -- /pmucheck-agent workload 9 1
 says out "usage: pmucheck-agent"
 
