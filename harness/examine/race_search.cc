@@ -166,9 +166,9 @@ Status RaceSearch::look_for_entrances(const Program& base) {
       if (focus_.contains(point.function)) addresses.insert(point.address);
     }
     if (addresses.empty()) continue;
-    uint64_t way = digest(as_bytes(quick.steps[step].operation_name()));
+    uint64_t way = 0;
     for (const uint64_t address : addresses) way = way * 31 + address;
-    Entrance& entrance = entrances_[way];
+    Entrance& entrance = entrances_[quick.steps[step].operation_name()][way];
     entrance.depth = addresses.size();
     std::vector<Program>& programs = entrance.programs;
     programs.push_back(
@@ -180,13 +180,15 @@ Status RaceSearch::look_for_entrances(const Program& base) {
   return {};
 }
 
-// The deeper ways have more to go wrong.
+// Each operation gets its turn, however few ways it has. The deeper ways have more to go wrong.
 const Program& RaceSearch::some_entrance() {
+  const auto any_of = [this](const auto& map) -> const auto& {
+    return std::next(map.begin(), static_cast<ptrdiff_t>(dice_.below(map.size())))->second;
+  };
+  const auto& ways = any_of(entrances_);
   const Entrance* deepest = nullptr;
   for (int draw = 0; draw < 2; ++draw) {
-    const Entrance& drawn =
-        std::next(entrances_.begin(), static_cast<ptrdiff_t>(dice_.below(entrances_.size())))
-            ->second;
+    const Entrance& drawn = any_of(ways);
     if (deepest == nullptr || drawn.depth > deepest->depth) deepest = &drawn;
   }
   return deepest->programs[dice_.below(deepest->programs.size())];

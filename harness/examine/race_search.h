@@ -64,8 +64,8 @@ class RaceSearch {
   Settings settings_;
   Visit visit_;
   SeededDice dice_;
-  std::set<uint32_t> focus_;  // As keys.
-  std::map<uint64_t, Entrance> entrances_;
+  std::set<uint32_t> focus_;                                            // As keys.
+  std::map<std::string_view, std::map<uint64_t, Entrance>> entrances_;  // By operation and way.
   Affinity affinity_;
   std::unordered_set<uint64_t> orders_;  // Digests of which call met which, and where.
   uint64_t programs_ = 0;

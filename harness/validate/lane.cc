@@ -108,14 +108,20 @@ class Lane : public ProgramRunner {
            machine().has_system_models;
   }
 
-  // Whether a changed file has one of the functions that the lab names for the PMU.
-  bool has_changed_driver(const Pmu& pmu, const Machine& on) const {
-    return std::ranges::any_of(
-        owner_of(pmu.name, on).functions, [this](const std::string& function) {
-          return std::ranges::any_of(trial_.kernels.files, [&](const lab::FileChange& file) {
-            return contains(file.after, function + "(");
-          });
-        });
+  // All that the lab names for the PMUs of which a changed file has one. The other PMUs of the same
+  // driver share some of them, and that file may describe those too.
+  std::set<std::string> functions_of_changed_drivers(const Machine& on) const {
+    const auto is_changed = [this](const std::string& function) {
+      return std::ranges::any_of(trial_.kernels.files, [&](const lab::FileChange& file) {
+        return contains(file.after, function + "(");
+      });
+    };
+    std::set<std::string> all;
+    for (const Pmu& pmu : on.pmus) {
+      const std::vector<std::string> own = owner_of(pmu.name, on).functions;
+      if (std::ranges::any_of(own, is_changed)) all.insert(own.begin(), own.end());
+    }
+    return all;
   }
 
   // A driver's name stands in its source as a string.
@@ -143,10 +149,12 @@ class Lane : public ProgramRunner {
                                });
     });
     const Machine& patched = test_.machine(kPatched);
-    if (machine().has_system_models && std::ranges::any_of(patched.pmus, [&](const Pmu& pmu) {
-          return has_changed_driver(pmu, patched);
-        }))
-      std::erase_if(pmus, [&](const Pmu* pmu) { return !has_changed_driver(*pmu, patched); });
+    const std::set<std::string> changed = functions_of_changed_drivers(patched);
+    if (!machine().has_system_models || changed.empty()) return pmus;
+    std::erase_if(pmus, [&](const Pmu* pmu) {
+      return std::ranges::none_of(owner_of(pmu->name, patched).functions,
+                                  [&](const std::string& own) { return changed.contains(own); });
+    });
     return pmus;
   }
 

@@ -26,6 +26,11 @@ bool keeps_open(const Step& call, const Step& close) {
          !call.is<op::Unmap, op::UnmapAux, op::Open>();
 }
 
+// The threads of one process take turns at these, so two of them never meet.
+bool changes_own_mappings(const Step& step) {
+  return step.is<op::Map, op::MapAux, op::Unmap, op::UnmapAux>();
+}
+
 bool concerns_a_ring(const Step& step) {
   return step.is<op::MapAux, op::Unmap, op::UnmapAux, op::MapElsewhere, op::PauseOutput>();
 }
@@ -188,17 +193,30 @@ class SiteBuilder {
 
   // Half of the time one that the first call names, and else any that shares something with it.
   int rival_event(const Step& first, int event) {
-    if (partner_ != kNone && dice_.chance(70)) return partner_;
     const Indices named = mover_.events_where(
         [&](const EventState& other) { return other.is_alive() && first.mentions(other.name); });
     return dice_.pick(!named.empty() && dice_.chance(50) ? named : relatives_of(mover_, event));
   }
 
+  // A partner is there to meet the first call at the ring, which few of its calls come to.
+  std::optional<Step> rival_of(const Step& first, int event) {
+    constexpr int kMostTries = 24;
+    if (event == kNone || dice_.chance(first.subject().empty() ? 40 : 8)) return first;
+    if (partner_ == kNone || dice_.chance(15))
+      return some_call_on(mover_, rival_event(first, event));
+    std::optional<Step> call;
+    for (int tries = dice_.chance(70) ? 0 : kMostTries - 1; tries < kMostTries; ++tries) {
+      call = some_call_on(mover_, partner_);
+      if (call && (concerns_a_ring(*call) || call->is<op::SetOutput>())) break;
+    }
+    return call;
+  }
+
   bool add_pair(Step first, int event) {
-    std::optional<Step> second = event == kNone || dice_.chance(first.subject().empty() ? 40 : 8)
-                                     ? first
-                                     : some_call_on(mover_, rival_event(first, event));
-    if (!second || keeps_open(first, *second) || keeps_open(*second, first)) return false;
+    std::optional<Step> second = rival_of(first, event);
+    if (!second || keeps_open(first, *second) || keeps_open(*second, first) ||
+        (changes_own_mappings(first) && changes_own_mappings(*second)))
+      return false;
     rename_if_new(*second, first.subject());
     Step* pair[] = {&first, &*second};
     if (dice_.chance(50)) std::swap(pair[0], pair[1]);
