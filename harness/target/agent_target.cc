@@ -102,7 +102,9 @@ std::optional<Transcript> AgentTarget::receive() {
   under_way_.pop_front();
   std::vector<StepResult> steps;
   Connection::Received received;
-  while ((received = connection_->receive(patience_)).message == Message::kStep) {
+  // A scan for lost memory says nothing until it ends, and under KASAN takes most of a minute.
+  const Seconds patience = patience_ * (request.depth == protocol::Depth::kRepeated ? 4 : 1);
+  while ((received = connection_->receive(patience)).message == Message::kStep) {
     auto step = wire::decode<StepResult>(received.body);
     if (!step || steps.size() == request.program.steps.size()) break;
     steps.push_back(std::move(*step));

@@ -112,6 +112,13 @@ void predict(const op::Modify& modify, const Situation& situation, Prediction& p
       EINVAL);
   // Without a branch stack, open clears this in the kernel's copy, and so the two differ.
   prediction.excuse(event.attr.branch_sample_type != 0, EINVAL);
+  // An exec does the same to this.
+  const auto has_cleared_it = [&](const ActorState& actor) {
+    return actor.has_execed && situation.state.follows(situation.index, actor.name) != Tri::kNo;
+  };
+  prediction.excuse(
+      event.attr.enable_on_exec && std::ranges::any_of(situation.state.actors, has_cleared_it),
+      EINVAL);
 }
 
 void predict(const op::BadArgument& bad, const Situation& /*situation*/, Prediction& prediction) {

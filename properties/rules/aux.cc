@@ -120,7 +120,13 @@ void check_quiescence(const Run& run, Verdict& verdict) {
   for (const AreaHistory& area : run.areas) {
     const EventState& event = run.owner_of(area);
     for_each_pair(area.looks, [&](const Look& before, const Look& now) {
-      if (!before.quiescent || !now.quiescent) return;
+      // Nobody looks between the two steps of a race.
+      const auto is_off = [&](const Moment& moment) {
+        return moment.after->is_quiescent(area.ring);
+      };
+      if (!std::ranges::all_of(
+              std::span(run.moments).subspan(before.step, now.step - before.step + 1), is_off))
+        return;
       verdict.expect_equal(event, "head-moved", head(now), head(before));
       verdict.expect_equal(event, "late-record",
                            seen("the number of new AUX records",

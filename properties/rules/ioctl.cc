@@ -112,8 +112,8 @@ constexpr Rule kRules[] = {
                   "breakpoint one, and EINVAL if more than address, length, access and the switch "
                   "differ. Otherwise it succeeds.",
      .exceptions = "Clocks and counters change their type at open, so they may give either errno. "
-                   "Open may clear an unused branch_sample_type, which then differs. "
-                   "A refusal may still reload the switch.",
+                   "Open may clear an unused branch_sample_type, and an exec clears "
+                   "enable_on_exec, which then differ. A refusal may still reload the switch.",
      .source = "perf_event_modify_attr, modify_user_hw_breakpoint_check",
      .check = check_outcomes,
      .has_consequences = true},

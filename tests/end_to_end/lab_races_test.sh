@@ -33,6 +33,11 @@ compile_c x86_64 test.c
 exits 0 lab exec --lab x86_64 --files files -- /test
 says out "0 of 1000 tries failed"
 
+# The event is on only between the two steps, where nobody looks at its ring.
+printf '%s\n' 'pmucheck-program 1' 'spawn r cpu=1' 'spawn t' 'open a intel_pt// disabled target=t' 'map a pages=1' \
+  'map-aux a pages=1 readonly' 'exit t race at=__perf_event_task_sched_out nth=3' 'ioctl a enable by=r' >brief.pmu
+exits 0 replay --lab x86_64 --variant multi-topa brief.pmu
+
 sed 's/ race$/ race at=no_such_function/' redirect.pmu >nowhere.pmu
 exits 4 replay --lab x86_64 --variant multi-topa nowhere.pmu
 says out "its point was reached in 0 of 1"

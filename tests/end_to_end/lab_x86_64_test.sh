@@ -33,6 +33,8 @@ done
 # These answers look wrong and are not.
 printf '%s\n' 'pmucheck-program 1' 'open a intel_pt// use_clockid sample_regs_user=0x100000000' >sound/xmm.pmu
 printf '%s\n' 'pmucheck-program 1' 'open a breakpoint/write-data/ branch_sample_type=1' 'ioctl a modify' >sound/cleared.pmu
+printf '%s\n' 'pmucheck-program 1' 'spawn t process' 'open a breakpoint/write-data/ enable_on_exec target=t' \
+  'exec t' 'ioctl a modify' >sound/cleared-by-exec.pmu
 printf '%s\n' 'pmucheck-program 1' 'open a dummy inherit cpu=0' 'spawn t' \
   'open b cpu-migrations inherit group=a cpu=0 by=t' >sound/swapped.pmu
 exits 0 replay --lab x86_64 --variant multi-topa sound
