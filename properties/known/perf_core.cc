@@ -33,7 +33,7 @@ Triggers reads_after_other_tasks_work(const Timeline& timeline) {
   std::string still_running;
   for (const Call& call : timeline.calls) {
     if (call.did<op::Work, op::Sleep>()) still_running = call.step->by;
-    if (call.did<op::Read>() && call.event != kNone && !still_running.empty() &&
+    if (call.did<op::Read>() && call.event != kNone && call.step->by != still_running &&
         call.subject().task == still_running)
       triggers.push_back({call.index, call.index, {call.event}});
   }
@@ -290,7 +290,7 @@ std::span<const Defect> perf_core_defects() {
       {.id = "read-during-switch",
        .summary = "A read while the event's task is being switched out gives its new count with "
                   "its old times.",
-       .symptoms = {{"read.count-advances", "never-ran"}},
+       .symptoms = {{"read.count-advances", "never-ran"}, {"group.sibling-starts", "idle*"}},
        .find_triggers = reads_after_other_tasks_work,
        .take_out = [](const Timeline&, const Trigger& trigger,
                       Rewrite& rewrite) { rewrite.put_before(trigger.culprit, {{op::Sleep{}}}); }},
