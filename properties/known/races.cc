@@ -76,6 +76,7 @@ std::span<const Defect> race_defects() {
        .symptoms = {{"read.times"},
                     {"relation.times"},
                     {"counter.scheduling", "accepted-group-waited"},
+                    {"system.groups", "accepted-group-never-ran"},
                     {"data.control-page", "time-ahead"}},
        .find_triggers = interleaved_mappings,
        .take_out = take_turns},

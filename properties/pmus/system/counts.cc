@@ -65,6 +65,14 @@ const ModelFact* advance_in(const Moment& moment, const Pmu& pmu) {
   return found == moment.result->facts.end() ? nullptr : &*found;
 }
 
+// The core pauses a whole PMU while it adds or removes any of its events. A read does not.
+bool may_meet_a_pause(const Run& run, int work) {
+  return std::ranges::any_of(run.races, [&](int first) {
+    const int other = first == work ? first + 1 : first;
+    return (first == work || first + 1 == work) && !run.program.steps[other].is<op::Read>();
+  });
+}
+
 // Gives whether a model has said what was counted.
 bool expect_exact(const Run& run, int index, const Interval& interval, Verdict& verdict) {
   const EventState& event = run.event(index);
@@ -85,7 +93,8 @@ bool expect_exact(const Run& run, int index, const Interval& interval, Verdict& 
     const Tri running = moment.after->running(index);
     if (running == Tri::kNo) continue;
     if (__builtin_add_overflow(most, fact->entry, &most) || most >> 63 != 0) return true;
-    if (running == Tri::kYes && had_a_counter && !moment.after->events[index].started_late)
+    if (running == Tri::kYes && had_a_counter && !moment.after->events[index].started_late &&
+        !may_meet_a_pause(run, moment.index))
       least += fact->entry;
     unread += fact->entry;
     may_lose_a_lap |= fact->count != 0 && fact->count < 64 && unread >> fact->count != 0;
