@@ -102,8 +102,10 @@ std::optional<Transcript> AgentTarget::receive() {
   under_way_.pop_front();
   std::vector<StepResult> steps;
   Connection::Received received;
-  // A scan for lost memory says nothing until it ends, and under KASAN takes most of a minute.
-  const Seconds patience = patience_ * (request.depth == protocol::Depth::kRepeated ? 4 : 1);
+  // An audit says nothing until it ends, and under KASAN takes most of a minute.
+  const bool is_audit =
+      request.depth == protocol::Depth::kRepeated && request.program.steps.empty();
+  const Seconds patience = patience_ * (is_audit ? 4 : 1);
   while ((received = connection_->receive(patience)).message == Message::kStep) {
     auto step = wire::decode<StepResult>(received.body);
     if (!step || steps.size() == request.program.steps.size()) break;
