@@ -102,7 +102,7 @@ std::optional<Transcript> AgentTarget::receive() {
   under_way_.pop_front();
   std::vector<StepResult> steps;
   Connection::Received received;
-  // An audit says nothing until it ends, and under KASAN takes most of a minute.
+  // An audit says nothing until it ends, and is slow under KASAN.
   const bool is_audit =
       request.depth == protocol::Depth::kRepeated && request.program.steps.empty();
   const Seconds patience = patience_ * (is_audit ? 4 : 1);

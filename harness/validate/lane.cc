@@ -148,9 +148,10 @@ class Lane : public ProgramRunner {
                                  return pmu->answers_to(word);
                                });
     });
+    if (!machine().has_system_models) return pmus;
     const Machine& patched = test_.machine(kPatched);
     const std::set<std::string> changed = functions_of_changed_drivers(patched);
-    if (!machine().has_system_models || changed.empty()) return pmus;
+    if (changed.empty()) return pmus;
     std::erase_if(pmus, [&](const Pmu* pmu) {
       return std::ranges::none_of(owner_of(pmu->name, patched).functions,
                                   [&](const std::string& own) { return changed.contains(own); });

@@ -205,7 +205,7 @@ class SiteBuilder {
     if (partner_ == kNone || dice_.chance(15))
       return some_call_on(mover_, rival_event(first, event));
     std::optional<Step> call;
-    for (int tries = dice_.chance(70) ? 0 : kMostTries - 1; tries < kMostTries; ++tries) {
+    for (int left = dice_.chance(70) ? kMostTries : 1; left > 0; --left) {
       call = some_call_on(mover_, partner_);
       if (call && (concerns_a_ring(*call) || call->is<op::SetOutput>())) break;
     }

@@ -124,9 +124,7 @@ void check_quiescence(const Run& run, Verdict& verdict) {
       const auto is_off = [&](const Moment& moment) {
         return moment.after->is_quiescent(area.ring);
       };
-      if (!std::ranges::all_of(
-              std::span(run.moments).subspan(before.step, now.step - before.step + 1), is_off))
-        return;
+      if (!std::ranges::all_of(run.between(before.step, now.step), is_off)) return;
       verdict.expect_equal(event, "head-moved", head(now), head(before));
       verdict.expect_equal(event, "late-record",
                            seen("the number of new AUX records",
