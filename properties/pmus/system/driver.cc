@@ -133,7 +133,8 @@ constexpr Rule kRules[] = {
          "wraps, and across the move to another CPU. It never jumps by the counter's width.",
      .exceptions = "Exact only on a model. Elsewhere a jump shows if it is over 2^40 or so. A "
                    "counter without an interrupt may lose a lap "
-                   "that passes between two reads.",
+                   "that passes between two reads. Work that races with any call but a read may go "
+                   "uncounted, since the call may pause the PMU.",
      .source = "each driver's start, stop, read and interrupt handler",
      .check = check_counts,
      .pmu = kSystemKind},
