@@ -81,6 +81,7 @@ include(cmake/install.cmake)
 include(cmake/bundle.cmake)
 
 if(PMUCHECK_TESTS)
+  add_subdirectory(benchmarks EXCLUDE_FROM_ALL)
   enable_testing()
   add_subdirectory(tests EXCLUDE_FROM_ALL)
 endif()

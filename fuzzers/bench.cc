@@ -82,17 +82,26 @@ Result<Speeds> measure_speeds(Examiner& examiner, KnownFindings& known, Seconds 
 
   // The fixed loops go first, since fuzzing leaves guests to replace and a spare to boot.
   Stopwatch judged;
-  // They are measured with the calls to KCOV in the kernel, which this puts there.
-  TRY(examiner.ask({.feedback = Feedback::kEdges}));
-  TRY(run_bare(true));
+  const auto set_calls = [&](Feedback feedback) -> Status {
+    TRY(examiner.ask({.feedback = feedback}));
+    TRY(run_bare(true));
+    bare = {};
+    return {};
+  };
+  Speeds speeds{.kernel = machine.kernel};
+  TRY(set_calls(Feedback::kEdges));
+  TRY(Stopwatch().time(examiner, duration / 25, run_bare));
+  speeds.bare_per_s = bare.rate();
+  // As in a check, the rest runs without KCOV's calls.
+  TRY(set_calls(Feedback::kArcs));
   TRY(Stopwatch().time(examiner, duration / 50, run_judged));
-  bare = {};
   for (int round = 1; round <= kRounds; ++round) {
     logging::progress(fmt::format("the reference program, round {} of {}", round, kRounds));
-    TRY(Stopwatch().time(examiner, duration / 10 / kRounds, run_bare));
+    TRY(Stopwatch().time(examiner, duration / 16 / kRounds, run_bare));
     TRY(judged.time(examiner, duration / 10 / kRounds, run_judged));
   }
-  Speeds speeds{.kernel = machine.kernel, .bare_per_s = bare.rate(), .judged_per_s = judged.rate()};
+  speeds.limit_per_s = bare.rate();
+  speeds.judged_per_s = judged.rate();
   if (machine.tier != Tier::kDisruptive) return speeds;
 
   logging::progress("fuzzing");

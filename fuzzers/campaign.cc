@@ -104,7 +104,8 @@ class Supervisor {
         .seed = digest({reinterpret_cast<const uint8_t*>(ingredients), sizeof ingredients}),
         .end = after(worker_lifetime()),
         .runs_seeds = workers_started_ < settings_.variants,
-        .in_flight = job.in_flight};
+        .in_flight = job.in_flight,
+        .met = met_};
     if (after(worker_lifetime() * 1.25) > end_) plan.end = end_;
     ++workers_started_;
     job.programs = 0;
@@ -148,6 +149,7 @@ class Supervisor {
     }
     if (store_.corpus().size() > kMostEntries) store_.distil_corpus(kMostEntries * 3 / 4);
     for (const SourceCoverage& source : update->coverage) campaign_.cover(source);
+    if (update->met) met_.add(*update->met);
     if (update->is_last) end_worker(job, *update);
   }
 
@@ -245,9 +247,11 @@ class Supervisor {
     rate_ =
         static_cast<double>(programs - std::exchange(programs_marked_, programs)) / passed.count();
     const Reach before = campaign_.reach();
+    const Combinations::Shares shares = met_.shares();
     campaign_.mark({total.seconds, store_.corpus().size(),
                     build_.empty() ? before.edges : reached_.edges(),
-                    build_.empty() ? before.states : reached_.states(), campaign_.covered_lines()});
+                    build_.empty() ? before.states : reached_.states(), campaign_.covered_lines(),
+                    shares.pairs, shares.triples, shares.geometries});
   }
 
   void show_progress() {
@@ -277,6 +281,7 @@ class Supervisor {
 
   std::string build_;  // Empty until a target has answered.
   FeatureSet reached_;
+  Combinations met_;  // In this run.
   bool has_mentioned_kcov_ = false;
   bool can_save_ = true;
   Clock::time_point last_marked_ = Clock::now();

@@ -19,6 +19,7 @@ uint64_t ceiling_of(const StepField& option, const Machine& machine) {
       {"attr-size", 2 * machine.page_size},
       {"fail-nth", 40},
       {"paranoid", 2},
+      {"times", option.values.largest},
       {"value", option.values.largest}};
   for (const auto& [name, ceiling] : ceilings) {
     if (name == option.name) return std::min(ceiling, option.values.largest);

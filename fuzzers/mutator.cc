@@ -33,12 +33,13 @@ Mutator::Mutator(const Machine& machine, const std::vector<const Pmu*>& subjects
   };
   for (const Pmu* pmu : subjects) subjects_.insert(subjects_.end(), weight(pmu), pmu);
   for (const Pmu* pmu : covered_pmus(machine))
-    others_.insert(others_.end(), std::max(1U, find_driver(*pmu)->companion_weight / 2), pmu);
+    others_.insert(others_.end(), (find_driver(*pmu)->companion_weight + 1) / 2, pmu);
 }
 
-Program Mutator::invent() {
-  const Cast cast{dice_.pick(with_one_system_pmu(subjects_, dice_)),
-                  with_one_system_pmu(others_, dice_), SwarmDice::some_mood(dice_)};
+Program Mutator::invent(std::optional<Combination> wish) {
+  const Pmu* main = dice_.pick(with_one_system_pmu(subjects_, dice_));
+  const Cast cast{main, with_one_system_pmu(others_, dice_), SwarmDice::some_mood(dice_),
+                  main->is_system ? std::nullopt : wish};
   const size_t length = dice_.between(kFewestSteps, kAmpleSteps);
   Draft draft(machine_);
   for (int move = 0; move < kMostAttempts && draft.program.steps.size() < length; ++move)

@@ -13,7 +13,7 @@ class Mutator {
   // New programs start with an event of one of `subjects`, which is not empty.
   Mutator(const Machine& machine, const std::vector<const Pmu*>& subjects, uint64_t seed);
 
-  Program invent();
+  Program invent(std::optional<Combination> wish = std::nullopt);
   Program mutate(const Program& program);
   Program cross(const Program& program, const Program& donor);
   // Changes a few of the fields, flags and operations that are in focus.

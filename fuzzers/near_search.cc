@@ -29,6 +29,7 @@ bool NearSearch::learn(const Program& program, const Examined& examined, const N
   if (!examined.transcript.is_thorough) pacer_.learn(program, parent.seconds);
   if (is_pioneer) pioneers_.push_back(parent);
   if (!nearness.entered) return is_pioneer;
+  if (met_.note(machine_, program, examined.transcript) != 0) combiners_.push_back(parent);
   const uint64_t path = digest({reinterpret_cast<const uint8_t*>(nearness.arcs.data()),
                                 nearness.arcs.size() * sizeof(uint32_t)});
   const auto [place, is_new_path] = paths_.try_emplace(path, entrants_.size());
@@ -51,8 +52,9 @@ const Program& NearSearch::pick_quick(const std::vector<Parent>& parents) {
 }
 
 Program NearSearch::next_candidate() {
-  const auto& parents =
-      !entrants_.empty() && (pioneers_.empty() || dice_.chance(65)) ? entrants_ : pioneers_;
+  const auto& parents = !combiners_.empty() && dice_.chance(25)                         ? combiners_
+                        : !entrants_.empty() && (pioneers_.empty() || dice_.chance(65)) ? entrants_
+                                                                                        : pioneers_;
   // A new program may find another way in.
   const Program parent =
       parents.empty() || dice_.chance(5) ? mutator_.invent() : fit(pick_quick(parents), machine_);
@@ -64,7 +66,10 @@ Program NearSearch::next_candidate() {
 Program NearSearch::propose() {
   constexpr size_t kChoices = 6;
   std::vector<Program> candidates;
-  while (candidates.size() < kChoices) candidates.push_back(next_candidate());
+  // Stories are long, and would never win against the rest.
+  const bool wants_a_story = dice_.chance(15);
+  while (candidates.size() < (wants_a_story ? kChoices / 2 : kChoices))
+    candidates.push_back(wants_a_story ? mutator_.invent(met_.wish(dice_)) : next_candidate());
   return std::move(candidates[pacer_.choose(candidates)]);
 }
 

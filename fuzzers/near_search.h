@@ -43,8 +43,10 @@ class NearSearch {
   SeededDice dice_;
   Pacer pacer_;
   std::set<uint32_t> arcs_;
+  Combinations met_;                  // By programs that entered.
   std::map<uint64_t, size_t> paths_;  // From the digest of a whole set of arcs to its entrant.
   std::vector<Parent> pioneers_;      // Each took a new arc.
+  std::vector<Parent> combiners_;     // Each entered, and met a new combination.
   std::vector<Parent>
       entrants_;  // Each entered, and was the quickest on its path if that is known.
 };

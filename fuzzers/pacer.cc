@@ -13,6 +13,7 @@ std::optional<double> unit_of(std::string_view option) {
   if (option == "pages") return 16;
   if (option == "bytes") return 16 << 10;
   if (option == "loops") return 20'000;
+  if (option == "ms") return 5;
   return std::nullopt;
 }
 
@@ -26,7 +27,7 @@ Pacer::Traits Pacer::traits_of(const Program& program) {
     };
     const auto* open = step.as<op::Open>();
     add(open != nullptr ? open->event.pmu : "");
-    if (open != nullptr && (open->target == kEveryTask || open->target == kCgroup))
+    if (open != nullptr && (open->target == kEveryTask || open->is_on_a_cgroup()))
       add(open->target);
     for (const StepField& option : step.fields()) {
       if (!option.is_option() || !option.is_set(step)) continue;

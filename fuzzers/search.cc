@@ -8,6 +8,8 @@ namespace {
 
 // Comparisons, and the programs that they suggest, get one turn in this many.
 constexpr uint64_t kTurnsPerHint = 16;
+// So do combinations that have not been met.
+constexpr uint64_t kTurnsPerWish = 8;
 // Where arcs can steer, KCOV gets a stretch of turns now and then. It halves the rate, and so does
 // switching it often.
 constexpr uint64_t kTurnsPerCycle = 8000;
@@ -52,6 +54,7 @@ Execution Search::learn_from(Program program, Examined examined) {
   }
   pacer_.learn(execution.program,
                Seconds(std::chrono::nanoseconds(transcript.extras.run_ns)).count());
+  settings_.met.note(examiner_->machine(), execution.program, transcript);
   if (!settings_.is_guided) return execution;
   execution.features = features_of(examiner_->machine(), execution.program, transcript,
                                    execution.examined.judgement);
@@ -88,7 +91,8 @@ Feedback Search::feedback() const {
 
 Program Search::steered(Program program) {
   if (settings_.avoided == nullptr) return program;
-  return settings_.avoided->steer_around(examiner_->machine(), std::move(program), chance_());
+  return settings_.avoided->steer_around(examiner_->machine(), std::move(program),
+                                         dice_.below(~uint64_t{0}));
 }
 
 Status Search::submit_one() {
@@ -101,6 +105,11 @@ Status Search::submit_one() {
   } else if (may_compare && !uncompared_.empty()) {
     examiner_->submit(std::move(uncompared_.back()), Feedback::kComparisons);
     uncompared_.pop_back();
+  } else if (settings_.is_guided && turns_ % kTurnsPerWish == 1) {
+    const Program stories[] = {inventor_.invent(settings_.met.wish(dice_)),
+                               inventor_.invent(settings_.met.wish(dice_)),
+                               inventor_.invent(settings_.met.wish(dice_))};
+    suggest(steered(stories[pacer_.choose(stories)]));
   } else {
     std::vector<Program> candidates;
     while (candidates.size() < kCandidates) candidates.push_back(TRY(engine_.propose()));

@@ -5,6 +5,7 @@
 #include "examine/examiner.h"
 #include "fuzzers/engine.h"
 #include "fuzzers/hints.h"
+#include "fuzzers/mutator.h"
 #include "fuzzers/pacer.h"
 
 namespace pmucheck::fuzz {
@@ -32,6 +33,7 @@ struct SearchSettings {
   // Whether a lab may go without KCOV most of the time. Those runs have no edges.
   bool rests_kcov = false;
   const KnownDefects* avoided = nullptr;  // Its own programs mostly steer around their triggers.
+  Combinations met;                       // By earlier searches.
 };
 
 // The guided search on one target: libFuzzer proposes, the examiner runs and judges, and what was
@@ -55,14 +57,16 @@ class Search {
 
   // "kcov", "states" or "none". Known after the first run.
   std::string guidance() const;
+  const Combinations& combinations() const { return settings_.met; }
 
  private:
   Search(Examiner& examiner, SearchSettings settings, Engine engine)
       : examiner_(&examiner),
         settings_(std::move(settings)),
         engine_(std::move(engine)),
+        inventor_(examiner.machine(), settings_.subjects, settings_.seed + 1),
         pacer_(settings_.seed),
-        chance_(~settings_.seed) {}
+        dice_(~settings_.seed) {}
 
   bool can_rest_kcov() const { return settings_.rests_kcov && has_arcs_; }
   bool is_kcovs_turn() const;
@@ -74,8 +78,9 @@ class Search {
   Examiner* examiner_;
   SearchSettings settings_;
   Engine engine_;
+  Mutator inventor_;
   Pacer pacer_;
-  std::mt19937_64 chance_;
+  SeededDice dice_;
   FeatureSet reached_;
   Hints hints_;
   std::deque<Program> uncompared_;

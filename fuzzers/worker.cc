@@ -96,7 +96,8 @@ class Worker {
                     .is_guided = settings_.is_guided,
                     .announce = [this](const Program& program) { in_flight_.note(program); },
                     .rests_kcov = true,
-                    .avoided = &known_.defects()})));
+                    .avoided = &known_.defects(),
+                    .met = plan_.met})));
     TRY(finish_shrinking());
     if (settings_.is_guided) TRY(take_up_corpus());
     if (plan_.runs_seeds) TRY(run_seeds());
@@ -308,6 +309,7 @@ class Worker {
   }
 
   void count_lines() {
+    update_.met = search_->combinations();
     if (!meter_) return;
     auto coverage = meter_->count();
     if (coverage) {

@@ -32,6 +32,7 @@ struct WorkerPlan {
   Clock::time_point end;
   bool runs_seeds = false;
   Path in_flight;
+  Combinations met;
 };
 
 // What a worker tells its campaign.
@@ -57,12 +58,13 @@ struct WorkerUpdate {
   Corpus entries;
   std::vector<Found> findings;
   std::vector<SourceCoverage> coverage;
+  std::optional<Combinations> met;
   std::string activity;  // What it is busy with, if not fuzzing.
   bool is_last = false;
   std::string failure;  // Why it ended early.
   bool blames_input = false;
 
-  PMUCHECK_FIELDS(greeting, guidance, effort, entries, findings, coverage, activity, is_last,
+  PMUCHECK_FIELDS(greeting, guidance, effort, entries, findings, coverage, met, activity, is_last,
                   failure, blames_input)
 };
 

@@ -6,7 +6,7 @@ if(NOT IPT)
 endif()
 compile_apart(trace)
 add_executable(unit-tests ${sources})
-target_link_libraries(unit-tests PRIVATE cli GTest::gmock GTest::gtest_main)
+target_link_libraries(unit-tests PRIVATE cli mutation GTest::gmock GTest::gtest_main)
 # Tests are all set-up, which is slow to optimise and quick to run.
 target_compile_options(unit-tests PRIVATE -O0)
 add_dependencies(unit-tests pmucheck-agent)

@@ -1,12 +1,14 @@
 #include "abi/attr.h"
 
+#include <algorithm>
 #include <array>
+#include <bit>
 #include <cstddef>
 
 namespace pmucheck {
 namespace {
 
-static_assert(sizeof(Attr) == 144);
+static_assert(sizeof(Attr) == 176);
 static_assert(offsetof(Attr, wakeup_events) == offsetof(perf_event_attr, wakeup_events));
 static_assert(offsetof(Attr, config2) == offsetof(perf_event_attr, config2));
 static_assert(offsetof(Attr, aux_watermark) == offsetof(perf_event_attr, aux_watermark));
@@ -96,7 +98,15 @@ constexpr AttrField kFields[] = {
     FIELD(inherit_thread),
     FIELD(remove_on_exec),
     FIELD(sigtrap),
-    FIELD(reserved_1),
+    FIELD(defer_callchain),
+    FIELD(defer_output),
+    // Stored programs count its bits from where defer_callchain now is.
+    {"reserved_1", [](const Attr& attr) { return static_cast<uint64_t>(attr.reserved_1) << 2; },
+     [](Attr& attr, uint64_t value) {
+       attr.defer_callchain |= value & 1;
+       attr.defer_output |= value >> 1 & 1;
+       attr.reserved_1 = value >> 2;
+     }},
     FIELD(wakeup_events),
     MASK(branch_sample_type, kBranchBits),
     FIELD(sample_regs_user),
@@ -112,6 +122,14 @@ constexpr AttrField kFields[] = {
     FIELD(aux_resume),
     FIELD(reserved_3),
     FIELD(sig_data),
+    FIELD(sample_simd_regs_enabled),
+    FIELD(sample_simd_pred_reg_qwords),
+    FIELD(sample_simd_vec_reg_qwords),
+    FIELD(reserved_4),
+    FIELD(sample_simd_pred_reg_intr),
+    FIELD(sample_simd_pred_reg_user),
+    FIELD(sample_simd_vec_reg_intr),
+    FIELD(sample_simd_vec_reg_user),
 };
 
 }  // namespace
@@ -120,10 +138,15 @@ uint64_t& Attr::config_word(unsigned index) {
   return *std::array{&config, &config1, &config2, &config3, &config4}.at(index);
 }
 
+bool Attr::has_late_fields() const {
+  const auto bytes = std::bit_cast<std::array<uint8_t, sizeof(Attr)>>(*this);
+  return std::any_of(bytes.begin() + offsetof(Attr, config3), bytes.end(), std::identity());
+}
+
 uint64_t AttrField::largest() const {
   Attr scratch;
   set(scratch, ~uint64_t{0});
-  return get(scratch);
+  return ~uint64_t{0} >> std::countl_zero(get(scratch));
 }
 
 std::span<const AttrField> attr_fields() {

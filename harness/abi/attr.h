@@ -54,7 +54,9 @@ struct Attr {
   uint64_t inherit_thread : 1 = 0;
   uint64_t remove_on_exec : 1 = 0;
   uint64_t sigtrap : 1 = 0;
-  uint64_t reserved_1 : 26 = 0;
+  uint64_t defer_callchain : 1 = 0;
+  uint64_t defer_output : 1 = 0;
+  uint64_t reserved_1 : 24 = 0;
   uint32_t wakeup_events = 0;
   uint32_t bp_type = 0;
   uint64_t config1 = 0;
@@ -75,14 +77,26 @@ struct Attr {
   uint64_t sig_data = 0;
   uint64_t config3 = 0;
   uint64_t config4 = 0;
+  uint16_t sample_simd_regs_enabled = 0;
+  uint16_t sample_simd_pred_reg_qwords = 0;
+  uint16_t sample_simd_vec_reg_qwords = 0;
+  uint16_t reserved_4 = 0;
+  uint32_t sample_simd_pred_reg_intr = 0;
+  uint32_t sample_simd_pred_reg_user = 0;
+  uint64_t sample_simd_vec_reg_intr = 0;
+  uint64_t sample_simd_vec_reg_user = 0;
 
   bool operator==(const Attr&) const = default;
 
   // config for 0, config1 for 1, and so on up to kConfigWords.
   uint64_t& config_word(unsigned index);
+  // Whether it sets anything that came after the first 128 bytes, which older kernels refuse.
+  bool has_late_fields() const;
 };
 
 constexpr unsigned kConfigWords = 5;
+// Past this size, `attr-tail` has a byte to set.
+constexpr uint64_t kAttrSizeWithoutTail = 144;
 
 // The names of a mask's bits, lowest first.
 using BitNames = std::span<const std::string_view>;

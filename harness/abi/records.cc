@@ -7,6 +7,7 @@ namespace pmucheck {
 namespace {
 
 constexpr uint64_t kWord = sizeof(uint64_t);
+constexpr uint64_t kBranchCounters = uint64_t{PERF_SAMPLE_BRANCH_PRIV_SAVE} * 2;
 
 std::optional<uint64_t> word_if(ByteReader& reader, uint64_t wanted) {
   if (wanted == 0) return std::nullopt;
@@ -34,6 +35,7 @@ std::vector<Branch> read_branches(ByteReader& reader, uint64_t type) {
   word_if(reader, type & PERF_SAMPLE_BRANCH_HW_INDEX);
   std::vector<Branch> branches;
   while (branches.size() < count && !reader.ran_out()) branches.push_back(reader.read<Branch>());
+  if ((type & kBranchCounters) != 0) skip_words(reader, count);
   return branches;
 }
 
@@ -63,9 +65,12 @@ bool read_own_fields(uint32_t type, const Attr& attr, ByteReader& reader, SideBa
       read_task(reader, record);
       record.address = reader.read<uint64_t>();
       record.length = reader.read<uint64_t>();
-      skip_words(reader, type == PERF_RECORD_MMAP ? 1 : 4);
-      if (type == PERF_RECORD_MMAP2)
-        record.protection = static_cast<uint32_t>(reader.read<uint64_t>());
+      record.file_offset = reader.read<uint64_t>();
+      if (type == PERF_RECORD_MMAP2) {
+        record.file = reader.take(3 * kWord);
+        record.protection = reader.read<uint32_t>();
+        record.details = reader.read<uint32_t>();
+      }
       record.name = read_name(reader);
       return true;
     case PERF_RECORD_LOST:
@@ -95,7 +100,7 @@ bool read_own_fields(uint32_t type, const Attr& attr, ByteReader& reader, SideBa
       return true;
     case PERF_RECORD_READ:
       read_task(reader, record);
-      parse_counts(reader, attr.read_format);
+      record.counts = parse_counts(reader, attr.read_format);
       return true;
     case PERF_RECORD_AUX:
       skip_words(reader, 3);
@@ -104,26 +109,40 @@ bool read_own_fields(uint32_t type, const Attr& attr, ByteReader& reader, SideBa
       read_task(reader, record);
       return true;
     case PERF_RECORD_SWITCH_CPU_WIDE:
-      skip_words(reader, 1);
+      record.parent_pid = reader.read<uint32_t>();
+      record.parent_tid = reader.read<uint32_t>();
       return true;
     case PERF_RECORD_SWITCH:
       return true;
     case PERF_RECORD_NAMESPACES:
       read_task(reader, record);
-      skip_words(reader, 2 * reader.read<uint64_t>());
+      record.details = 0;
+      for (const uint64_t word : read_words(reader, 2 * reader.read<uint64_t>()))
+        record.details = *record.details << 1 | (word != 0 ? 1 : 0);
       return true;
     case PERF_RECORD_KSYMBOL:
+      record.address = reader.read<uint64_t>();
+      record.length = reader.read<uint32_t>();
+      record.details = reader.read<uint32_t>();
+      record.name = read_name(reader);
+      return true;
     case PERF_RECORD_CGROUP:
-      skip_words(reader, type == PERF_RECORD_KSYMBOL ? 2 : 1);
+      skip_words(reader, 1);
       record.name = read_name(reader);
       return true;
     case PERF_RECORD_BPF_EVENT:
-      skip_words(reader, 2);
+      record.details = reader.read<uint32_t>();
+      reader.take(sizeof(uint32_t) + kWord);
+      return true;
+    case kRecordDeferredCallchain:
+      record.cookie = reader.read<uint64_t>();
+      record.callchain = read_words(reader, reader.read<uint64_t>());
       return true;
     case PERF_RECORD_TEXT_POKE: {
       record.address = reader.read<uint64_t>();
       const uint64_t old_bytes = reader.read<uint16_t>();
       const uint64_t bytes = old_bytes + reader.read<uint16_t>();
+      record.details = old_bytes << 16 | (bytes - old_bytes);
       reader.take((bytes + 4 + kWord - 1) / kWord * kWord - 4);
       return true;
     }
@@ -156,7 +175,8 @@ std::string record_name(uint32_t type) {
                                          "BPF_EVENT",
                                          "CGROUP",
                                          "TEXT_POKE",
-                                         "AUX_OUTPUT_HW_ID"};
+                                         "AUX_OUTPUT_HW_ID",
+                                         "CALLCHAIN_DEFERRED"};
   return type > 0 && type < std::size(kNames) ? std::string(kNames[type])
                                               : "type " + std::to_string(type);
 }
@@ -206,9 +226,8 @@ Counts parse_counts(ByteReader& reader, uint64_t read_format) {
 
 std::optional<Sample> parse_sample(ByteView body, const Attr& attr) {
   const auto has = [&attr](uint64_t bits) { return attr.sample_type & bits; };
-  if (has(~(uint64_t{PERF_SAMPLE_WEIGHT_STRUCT} * 2 - 1)) ||
-      (has(PERF_SAMPLE_BRANCH_STACK) &&
-       attr.branch_sample_type >= PERF_SAMPLE_BRANCH_PRIV_SAVE * 2))
+  if (has(~(uint64_t{PERF_SAMPLE_WEIGHT_STRUCT} * 2 - 1)) || attr.sample_simd_regs_enabled != 0 ||
+      (has(PERF_SAMPLE_BRANCH_STACK) && attr.branch_sample_type >= kBranchCounters * 2))
     return std::nullopt;
   ByteReader reader(body);
   const auto word = [&](uint64_t bits) { return word_if(reader, has(bits)); };

@@ -12,6 +12,10 @@
 namespace pmucheck {
 
 constexpr uint64_t kAuxFlagRawFormat = 0x100;
+constexpr uint32_t kRecordDeferredCallchain = 22;
+// In a call chain, in place of the user's part. A cookie follows, which names the record that has
+// it.
+constexpr uint64_t kContextUserDeferred = -640;
 
 struct RawRecord {
   uint32_t type = 0;
@@ -106,13 +110,20 @@ struct Sample : Identity {
 struct SideBand {
   std::optional<uint32_t> pid;
   std::optional<uint32_t> tid;
-  uint32_t parent_pid = 0;
+  uint32_t parent_pid = 0;  // Or those of the other task in a switch.
   uint32_t parent_tid = 0;
   std::optional<uint64_t> id;
   std::optional<uint64_t> time;
   uint64_t address = 0;
   uint64_t length = 0;  // Or the number of records lost, or a hardware id.
   std::optional<uint32_t> protection;
+  uint64_t file_offset = 0;
+  ByteView file;  // The device, inode and generation, or else the build id after its size.
+  // Flags and kinds that are the same from boot to boot, all in one word.
+  std::optional<uint64_t> details;
+  std::optional<uint64_t> cookie;
+  std::optional<std::vector<uint64_t>> callchain;
+  std::optional<Counts> counts;
   std::string_view name;
   Identity trailer;
   uint64_t parsed_size = 0;  // As for a sample.

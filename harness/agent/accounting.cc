@@ -105,9 +105,16 @@ std::optional<uint64_t> Accounting::breakpoint_slots() const {
 }
 
 std::optional<uint64_t> Accounting::callchain_buffers(const Machine& machine) {
-  if (write_setting("/proc/sys/kernel/perf_event_max_stack", std::to_string(machine.max_stack)))
-    return 0;
+  if (write_setting(kMaxStackFile, std::to_string(machine.max_stack))) return 0;
   return errno == EBUSY ? std::optional(1) : std::nullopt;
+}
+
+uint64_t Accounting::bpf_programs() {
+  uint64_t count = 0;
+  for (bpf_attr walk{}; bpf(BPF_PROG_GET_NEXT_ID, walk, offsetof(bpf_attr, open_flags)) == 0;
+       ++count)
+    walk.start_id = std::exchange(walk.next_id, 0);
+  return count;
 }
 
 }  // namespace pmucheck::agent

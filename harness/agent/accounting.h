@@ -23,6 +23,8 @@ class Accounting {
   std::optional<uint64_t> breakpoint_slots() const;
   // Only for a guest, since it writes a setting, if with the value that it has.
   static std::optional<uint64_t> callchain_buffers(const Machine& machine);
+  // Of the whole kernel.
+  static uint64_t bpf_programs();
 
  private:
   Fd status_;

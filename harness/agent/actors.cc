@@ -19,6 +19,7 @@ namespace {
 
 constexpr size_t kQuit = ~size_t{0};
 constexpr size_t kExec = kQuit - 1;
+constexpr size_t kExecCompat = kQuit - 2;
 
 // std::atomic's own wait is private to one process.
 void wait_while(std::atomic<uint32_t>& word, uint32_t value, const timespec* limit = nullptr) {
@@ -36,9 +37,14 @@ void bump(std::atomic<uint32_t>& word) {
   wake(word);
 }
 
-// The raw call, since libc's would change every thread.
-bool become_user(uid_t uid) {
-  return syscall(SYS_setresuid, uid, uid, uid) == 0 && prctl(PR_SET_DUMPABLE, 1) == 0;
+// The raw calls, since libc's would change every thread.
+bool become_user(uid_t uid, uint64_t capabilities) {
+  __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};
+  const auto low = static_cast<uint32_t>(capabilities);
+  const auto high = static_cast<uint32_t>(capabilities >> 32);
+  __user_cap_data_struct kept[] = {{low, low, 0}, {high, high, 0}};
+  return prctl(PR_SET_KEEPCAPS, 1) == 0 && syscall(SYS_setresuid, uid, uid, uid) == 0 &&
+         (uid == 0 || syscall(SYS_capset, &header, kept) == 0) && prctl(PR_SET_DUMPABLE, 1) == 0;
 }
 
 }  // namespace
@@ -71,9 +77,10 @@ void Actors::dismiss(const std::string& name) {
   kill(tid_of(name), SIGKILL);
 }
 
-int Actors::exec(const std::string& name) {
+int Actors::exec(const op::Exec& exec) {
+  const std::string& name = exec.actor;
   mailbox_of(name).has_execed = true;
-  begin(name, kExec);
+  begin(name, exec.compat ? kExecCompat : kExec);
   siginfo_t change{};
   if (waitid(P_PID, tid_of(name), &change, WSTOPPED | WEXITED | WNOWAIT) != 0) return -1;
   errno = ENOEXEC;
@@ -147,7 +154,8 @@ pid_t Actors::spawn(const op::Spawn& spawn) {
 void Actors::live(const op::Spawn& spawn, Mailbox& mailbox) {
   if (spawn.cgroup && !write_setting(kCgroupDirectory + "/cgroup.procs", "0"))
     return bump(mailbox.replies);
-  if (spawn.uid && !become_user(*spawn.uid)) return bump(mailbox.replies);
+  if (spawn.uid && !become_user(*spawn.uid, spawn.kept_capabilities()))
+    return bump(mailbox.replies);
   if (spawn.process) prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (spawn.cpu) move_to_cpu(*spawn.cpu);
   const pid_t tid = mailbox.tid = gettid();
@@ -160,8 +168,9 @@ void Actors::live(const op::Spawn& spawn, Mailbox& mailbox) {
       wait_while(mailbox.orders, obeyed, spawn.busy ? &kPause : nullptr);
     }
     if (mailbox.step == kQuit) return;
-    if (mailbox.step == kExec) {
-      execl("/proc/self/exe", "pmucheck-agent", kStopArgument, nullptr);
+    if (mailbox.step == kExec || mailbox.step == kExecCompat) {
+      execl(mailbox.step == kExec ? "/proc/self/exe" : hooks_.compat_program, "pmucheck-agent",
+            kStopArgument, nullptr);
       _exit(1);
     }
     mailbox.outcome = {.tid = static_cast<uint32_t>(tid)};

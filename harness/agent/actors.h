@@ -36,6 +36,7 @@ class Actors {
   struct Hooks {
     std::function<void(size_t step, StepOutcome&)> perform;
     std::function<void(const op::Spawn& spawn)> busy_round;
+    const char* compat_program = nullptr;
     std::function<void()> after_fork;
   };
 
@@ -47,7 +48,7 @@ class Actors {
   // Returns once the actor exists, with its thread id, or -1 and errno.
   pid_t spawn(const op::Spawn& spawn);
   // Each returns once the kernel has finished with it, as the system call does.
-  int exec(const std::string& name);
+  int exec(const op::Exec& exec);
   int end(const std::string& name);
   // 0 if it was never started, or has ended.
   pid_t tid_of(const std::string& name);

@@ -103,7 +103,7 @@ Transcript Executor::run(const protocol::Request& request, const StepSink& sink)
   if (!thorough) transcript.steps.reserve(program.steps.size());
   const bool changes_hardware = std::ranges::any_of(program.steps, &Step::changes_hardware);
   if (changes_hardware) transcript.first_census = devices_.census(program);
-  models_.set_probes(request.probes, request.chance);
+  models_.set_probes(request.probes, request.chance, program.steps.empty());
   coverage_.start(request.feedback);
   run_steps(program, [&](StepResult result) {
     if (thorough) return sink(result);
@@ -171,6 +171,7 @@ void Executor::run_steps(const Program& program, const std::function<void(StepRe
       program.has<op::Notify>() ||
       program.any<op::Open>([](const op::Open& open) { return open.attr.sigtrap; });
   const bool uses_clock =
+      program.has<op::Linger>() ||
       program.any<op::Open>([](const op::Open& open) { return open.attr.use_clockid; });
   if (takes_signals) take_signals();  // An earlier program's.
   bool last_failed = false;
@@ -290,7 +291,10 @@ Holdings Executor::all_holdings(const Program& program, bool thorough) const {
           .callchain_buffers = thorough && !machine_.is_shared()
                                    ? Accounting::callchain_buffers(machine_)
                                    : std::nullopt,
-          .filter_file = thorough ? workload_file_held() : std::nullopt};
+          .filter_file = thorough ? workload_file_held() : std::nullopt,
+          .bpf_programs = program.has<op::SetBpf>() && !machine_.is_shared()
+                              ? std::optional(Accounting::bpf_programs())
+                              : std::nullopt};
 }
 
 // A leaked per-task claim shows only to a CPU-wide open, and the reverse.

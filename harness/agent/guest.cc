@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "agent/devices.h"
+#include "agent/library.h"
 #include "agent/serve.h"
 #include "agent/workload_file.h"
 #include "base/process.h"
@@ -35,6 +36,7 @@ void mount_file_systems() {
   mkdir(kCgroupDirectory.c_str(), 0755);
   attach("tmpfs", "/tmp");
   mount_workload_file();
+  mount_overlay();
 }
 
 void arm_fault_injection() {

@@ -34,7 +34,7 @@ void Models::announce_rest() const {
   if (device_) ioctl(device_.get(), PMUCHECK_IOC_AT_REST);
 }
 
-void Models::set_probes(const protocol::Probes& probes, uint32_t chance) {
+void Models::set_probes(const protocol::Probes& probes, uint32_t chance, bool is_empty) {
   if (!device_) return;
   if (chance != 0) ioctl(device_.get(), PMUCHECK_IOC_CHANCE, uint64_t{chance});
   if (std::exchange(probes_.wants_registers, probes.wants_registers) != probes.wants_registers)
@@ -47,8 +47,8 @@ void Models::set_probes(const protocol::Probes& probes, uint32_t chance) {
     is_watching_ =
         ioctl(device_.get(), PMUCHECK_IOC_WATCH, ranges.data()) == 0 && !probes.watched.empty();
   }
-  // What has moved so far is not this program's.
-  if (is_watching_) ask_for_arcs(PMUCHECK_IOC_WATCHED);
+  // What has moved so far is not this program's. An empty one asks for just that.
+  if (is_watching_ && !is_empty) ask_for_arcs(PMUCHECK_IOC_WATCHED);
 }
 
 void Models::read_probes(Extras& extras) {

@@ -38,7 +38,7 @@ class Models {
   }
 
   // Call before each program, and the next one after it.
-  void set_probes(const protocol::Probes& probes, uint32_t chance);
+  void set_probes(const protocol::Probes& probes, uint32_t chance, bool is_empty);
   void read_probes(Extras& extras);
 
   // Writes to registers are kept apart, for read_probes(), as those of `step`.

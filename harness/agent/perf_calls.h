@@ -1,5 +1,6 @@
 #pragma once
 
+#include <linux/bpf.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -9,6 +10,11 @@ namespace pmucheck::agent {
 
 inline int perf_event_open(void* attr, int task, int cpu, int group, uint64_t flags) {
   return static_cast<int>(syscall(SYS_perf_event_open, attr, task, cpu, group, flags));
+}
+
+// The kernel takes what lies past `size` as 0. An initialiser clears only a union's first member.
+inline int bpf(bpf_cmd command, bpf_attr& attr, size_t size) {
+  return static_cast<int>(syscall(SYS_bpf, command, &attr, size));
 }
 
 // Opens a disabled, user-only event that needs as little privilege as its PMU allows.

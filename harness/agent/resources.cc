@@ -7,9 +7,20 @@
 #include "agent/operations/perform.h"
 #include "agent/signals.h"
 #include "agent/workload.h"
+#include "base/text.h"
 #include "program/workload.h"
 
 namespace pmucheck::agent {
+namespace {
+
+std::optional<uint64_t> tracepoint_id_for(const op::Open& open) {
+  const std::string name = aim_of(open.event, open.event.pmu).tracepoint;
+  if (name.empty()) return std::nullopt;
+  const auto text = read_file(tracepoint_id_file(replace_all(name, ":", "/")));
+  return text ? parse_number(trim(*text)) : std::nullopt;
+}
+
+}  // namespace
 
 Resources::Resources(const Program& program, const Machine& machine, const Models& models,
                      Devices& devices, Interleaver& interleaver)
@@ -20,14 +31,16 @@ Resources::Resources(const Program& program, const Machine& machine, const Model
       interleaver(interleaver),
       device_files(program, machine),
       settings(machine),
+      library(program),
       actors(program,
              {.perform = [this](size_t index,
                                 StepOutcome& outcome) { perform_step(*this, index, outcome); },
               .busy_round = [this](const op::Spawn& spawn) { run(spawn.round()); },
+              .compat_program = library.compat_program(),
               // A child's copies would keep events alive after the program closes them.
               .after_fork =
                   [this] {
-                    for (HeldEvent& held : events) held.fd = Fd();
+                    for (HeldEvent& held : events) held.close();
                     device_files.close_sinks();
                   }}) {
   for (size_t index = 0; index < program.steps.size(); ++index) {
@@ -36,7 +49,7 @@ Resources::Resources(const Program& program, const Machine& machine, const Model
       other_processes[index % 2].emplace();
     const auto* open = step.as<op::Open>();
     if (open == nullptr) continue;
-    events.push_back({.name = open->name});
+    events.push_back({.name = open->name, .tracepoint_id = tracepoint_id_for(*open)});
     if (open->target == kCgroup && !cgroup)
       cgroup = out_of_the_way(::open(kCgroupDirectory.c_str(), O_RDONLY));
   }
@@ -47,7 +60,7 @@ Resources::~Resources() {
   for (HeldEvent& held : events) {
     held.ring.unmap_aux();
     held.ring.unmap_data();
-    held.fd = Fd();
+    held.close();
   }
 }
 
@@ -60,6 +73,7 @@ std::optional<int> Resources::task_for(const op::Open& open) {
   if (open.target == kEveryTask) return -1;
   if (open.target == kMissingTask) return kNoSuchTask;
   if (open.target == kCgroup) return cgroup.get();
+  if (open.target == kInnerCgroup) return settings.inner_cgroup();
   const pid_t tid = actors.tid_of(open.target);
   return tid != 0 ? std::optional(tid) : std::nullopt;
 }

@@ -4,6 +4,7 @@
 #include "agent/device_files.h"
 #include "agent/devices.h"
 #include "agent/interleaver.h"
+#include "agent/library.h"
 #include "agent/models.h"
 #include "agent/other_process.h"
 #include "agent/ring.h"
@@ -18,11 +19,18 @@ struct HeldEvent {
   Attr attr;  // As it was opened.
   Fd fd;
   Fd watcher;  // An epoll instance.
+  Fd bpf_link;
+  std::optional<uint64_t> tracepoint_id;  // Of its aim.
   Ring ring;
   uint64_t aux_offset = 0;
   // The event through which the ring that this one is redirected to is mapped.
   const HeldEvent* output = nullptr;
 
+  // As close() returns. A link would keep the event alive.
+  int close() {
+    bpf_link = Fd();
+    return fd ? ::close(fd.release()) : 0;
+  }
   bool is_mapped() const { return ring.has_data() || ring.has_aux(); }
 };
 
@@ -54,6 +62,7 @@ class Resources {
   DeviceFiles device_files;
   Settings settings;
   Fd cgroup;
+  Library library;
   // One for the odd steps and one for the even, since two may race.
   std::array<std::optional<OtherProcess>, 2> other_processes;
   Actors actors;

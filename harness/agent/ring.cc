@@ -53,10 +53,10 @@ uint64_t Ring::drain_aux(uint64_t limit) {
   return size;
 }
 
-uint64_t Ring::drain_data() {
+uint64_t Ring::drain_data(uint64_t limit) {
   if (!data_writable_ || backward_) return 0;
-  const uint64_t size = reported_data_head_ - control().data_tail;
-  store(control().data_tail, reported_data_head_);
+  const uint64_t size = std::min<uint64_t>(limit, reported_data_head_ - control().data_tail);
+  store(control().data_tail, control().data_tail + size);
   return size;
 }
 

@@ -24,7 +24,7 @@ class Ring {
   void claim_aux(uint64_t offset, uint64_t size);
   // Each gives how many reported bytes it released. In snapshot mode, the next view has them all.
   uint64_t drain_aux(uint64_t limit);
-  uint64_t drain_data();
+  uint64_t drain_data(uint64_t limit);
 
   // These need has_data().
   uint64_t data_head() const { return __atomic_load_n(&control().data_head, __ATOMIC_ACQUIRE); }

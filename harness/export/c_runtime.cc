@@ -30,6 +30,12 @@ void collect_names(std::string_view code, std::set<std::string, std::less<>>& na
 // As macros, by name.
 std::vector<std::pair<std::string_view, std::string>> shared_constants() {
   const auto hex = [](uint64_t value) { return format("{:#x}", value); };
+  const auto assembly = [](std::string_view text) {
+    std::string lines;
+    for (const std::string_view line : split(trim(text), '\n'))
+      lines += " \\\n\t" + c_string(format("{}; ", line));
+    return lines;
+  };
   std::vector<std::string> fault_settings;
   for (const char* setting : kFaultSettings) fault_settings.push_back(c_string(setting));
   std::vector<std::string> defaults;
@@ -64,6 +70,14 @@ std::vector<std::pair<std::string_view, std::string>> shared_constants() {
           {"LONGEST_DUMP", c_number(kLongestDump)},
           {"LONGEST_MESSAGE", c_number(kLongestMessage)},
           {"CGROUP", c_string(kCgroupDirectory)},
+          {"INNER_CGROUP", c_string(kInnerCgroupDirectory)},
+          {"LIBRARY_NAME", c_string(kLibraryName)},
+          {"LIBRARY_BYTES", c_number(kLibraryBytes)},
+          {"SEMAPHORE_OFFSET", c_number(kSemaphoreOffset)},
+          {"LIBRARY_HEADER", assembly(PMUCHECK_LIBRARY_HEADER)},
+          {"LIBRARY_X86_64", assembly(PMUCHECK_LIBRARY_X86_64)},
+          {"LIBRARY_ARM64", assembly(PMUCHECK_LIBRARY_ARM64)},
+          {"COMPAT_PROGRAM", assembly(PMUCHECK_COMPAT_PROGRAM)},
           {"WORK_FUNCTIONS", c_number(PMUCHECK_WORK_FUNCTIONS)},
           {"WORK_STRIDE", c_number(PMUCHECK_WORK_STRIDE)},
           {"WORK_MARK", format("({:#x}L)", PMUCHECK_WORK_MARK)},

@@ -14,6 +14,7 @@
 #include "lab/overlay.h"
 #include "lab/places.h"
 #include "lab/source_places.h"
+#include "lab/uapi.h"
 
 namespace pmucheck::lab {
 namespace {
@@ -277,6 +278,8 @@ Result<Lab> build_or_reuse(const Recipe& recipe) {
                 path_exists(kernel.image()) ? "updating" : "building (some minutes, once)",
                 architecture.name, recipe.profile);
   TRY(kernel.prepare_tree(source, std::move(models)));
+  if (const auto unknown = unknown_in_uapi(TRY(read_file(overlay / kUapiHeader))); !unknown.empty())
+    logging::info("no program can use this tree's {}", join(unknown, ", "));
   TRY(kernel.configure(configuration));
   TRY(kernel.compile());
   TRY(check_for_escapes(architecture, overlay / kBuildDirectory));

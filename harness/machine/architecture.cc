@@ -79,7 +79,13 @@ std::vector<Variant> x86_64_variants() {
           one_package("icelake-client"),
           one_package("gracemont-client"),
           system("zen2-server"),
-          system("zen4-server", "maxcpus=2")};
+          system("zen4-server", "maxcpus=2"),
+          Variant{.name = std::string(kRoomyVariant),
+                  .core_pmus = {"cpu"},
+                  .trace_kinds = {"intel_pt"},
+                  .board = {"-m", "3072"},
+                  .only_for = {"kernel/events/ring_buffer.c", "kernel/events/internal.h",
+                               "arch/x86/events/intel/pt."}}};
 }
 
 std::vector<Variant> arm64_variants() {
@@ -145,6 +151,7 @@ Architecture arm64_record() {
                   .extended_registers = uint64_t{1} << 46,  // The vector length.
                   .program_counter = uint64_t{1} << 32,
                   .code_breakpoint_length = 4,
+                  .watches_any_bytes = true,
                   .core_pmu_may_output_to_aux = false,
                   .work_loop = PMUCHECK_ARM64_WORK_LOAD,
                   .work_branch = PMUCHECK_ARM64_WORK_BRANCH,

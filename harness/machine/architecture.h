@@ -17,6 +17,8 @@ struct ArchitectureAbi {
   uint64_t extended_registers = ~uint64_t{0};  // A PMU may refuse them with EOPNOTSUPP.
   uint64_t program_counter = 0;
   uint64_t code_breakpoint_length = 0;
+  // A data breakpoint covers any bytes of one word. Otherwise its length must divide its address.
+  bool watches_any_bytes = false;
   bool core_pmu_may_output_to_aux = true;
   // Offsets in a function of the workload.
   uint64_t work_loop = 0;
@@ -39,9 +41,14 @@ struct Variant {
   std::vector<std::string> system_pmus;  // As globs. It may have more.
   std::vector<std::string> board;        // QEMU's arguments, after the architecture's.
   std::string kernel_arguments;
+  // If there are any, it is booted only by name, or for a change to a path that starts so.
+  std::vector<std::string> only_for;
 
   bool is_system() const { return !system_sources.empty(); }
 };
+
+// It has room for the largest AUX area.
+constexpr std::string_view kRoomyVariant = "large-memory";
 
 // All that pmucheck knows of one architecture.
 struct Architecture {

@@ -80,7 +80,7 @@ Machine::Machine(Snapshot snapshot) : Snapshot(std::move(snapshot)) {
   paranoid = static_cast<int>(sysctl("paranoid"));
   max_sample_rate = sysctl("max_sample_rate");
   max_stack = sysctl("max_stack");
-  if (page_size != 0) allowance_pages = sysctl("mlock_kb") * 1024 / page_size * online_cpus.size();
+  if (page_size != 0) allowance_pages = allowance_for(sysctl("mlock_kb"));
   variant = file("/sys/module/pmucheck/parameters/variant");
   has_cgroup = files.contains(kCgroupDirectory + "/cgroup.procs");
   has_models = files.contains("/sys/module/pmucheck/parameters/free_running");
@@ -92,6 +92,13 @@ Machine::Machine(Snapshot snapshot) : Snapshot(std::move(snapshot)) {
         parse_number(file(std::string(kPmuDirectory).append("/").append(name).append("/type")));
     if (type) pmus.push_back(discover_pmu(*this, name, *type));
   }
+  has_bpf =
+      files.contains(kBpfFile) && (find_pmu("kprobe") != nullptr || find_pmu("uprobe") != nullptr);
+  for (const std::string_view name : split(file(kTracepointList), '\n')) {
+    if (can_be_written(name) && !contains(name, "/") && lowered(name) == name)
+      tracepoints.emplace_back(name);
+  }
+  std::ranges::sort(tracepoints);
   coresight = CoreSightTopology::discover(*this);
   devices = discover_devices(*this);
   modules = modules_in(*this);

@@ -20,6 +20,7 @@ struct Machine : Snapshot {
   CoreSightTopology coresight;
   std::map<std::string, Device> devices;
   std::vector<std::string> modules;
+  std::vector<std::string> tracepoints;  // As in "sched:sched_waking", sorted.
   std::vector<unsigned> online_cpus;
   unsigned possible_cpus = 0;
   int paranoid = 2;
@@ -32,6 +33,7 @@ struct Machine : Snapshot {
   bool has_system_models = false;
   bool has_points = false;  // A call can be stopped at a chosen point.
   bool has_cgroup = false;  // kCgroupDirectory.
+  bool has_bpf = false;     // For events.
 
   // By name, or else the first of that kind.
   const Pmu* find_pmu(std::string_view name) const;
@@ -54,6 +56,9 @@ struct Machine : Snapshot {
 
   bool has_capability(int capability) const { return (capabilities >> capability & 1) != 0; }
   bool has_perfmon() const;
+  uint64_t allowance_for(uint64_t mlock_kb) const {
+    return mlock_kb * 1024 / page_size * online_cpus.size();
+  }
   bool may_watch_kernel() const { return has_perfmon() || paranoid < 2; }
   bool may_watch_cpus() const { return has_perfmon() || paranoid < 1; }
 

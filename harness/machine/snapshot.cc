@@ -13,9 +13,6 @@ namespace {
 
 constexpr const char* kSingleFiles[] = {
     "/proc/cmdline",
-    "/proc/sys/kernel/perf_event_max_sample_rate",
-    "/proc/sys/kernel/perf_event_max_stack",
-    "/proc/sys/kernel/perf_event_mlock_kb",
     "/proc/sys/kernel/perf_event_paranoid",
     "/sys/class/dmi/id/sys_vendor",
     "/sys/devices/system/cpu/online",
@@ -38,9 +35,8 @@ class Capture {
  public:
   explicit Capture(std::string root) : root_(std::move(root)) {}
 
-  void file(const std::string& path) {
-    constexpr size_t kLongest = 65536;
-    if (auto content = read_file(root_ + path, kLongest)) files[path] = trim(*content);
+  void file(const std::string& path, size_t longest = 65536) {
+    if (auto content = read_file(root_ + path, longest)) files[path] = trim(*content);
   }
 
   void link(const std::string& path) {
@@ -137,8 +133,11 @@ std::string cpu_package_file(uint64_t cpu) {
 std::map<std::string, std::string> capture_files(const std::string& root) {
   Capture capture(root);
   for (const char* path : kSingleFiles) capture.file(path);
-  capture.file(kWatchdogFile);
-  capture.file(kUserAccessFile);
+  for (const std::string& path : {kWatchdogFile, kUserAccessFile, kMaxRateFile, kCpuPercentFile,
+                                  kMaxStackFile, kMaxContextsFile, kMlockFile})
+    capture.file(path);
+  for (const std::string& path : {kBpfFile, kCompatFile, kOverlaidLibrary}) capture.presence(path);
+  capture.file(kTracepointList, size_t{1} << 20);
   capture.cpu_description();
   capture.file(kCgroupDirectory + "/cgroup.procs");
   for (const std::string_view tracepoint : kTracepoints)

@@ -58,6 +58,20 @@ inline const std::string kUserAccessFile = "/proc/sys/kernel/perf_user_access";
 inline const std::string kBootErrors = "/dev/kmsg";
 // For cgroup events. A guest makes it; elsewhere that is up to the user.
 inline const std::string kCgroupDirectory = "/sys/fs/cgroup/pmucheck";
+inline const std::string kInnerCgroupDirectory = kCgroupDirectory + "/inner";
+// A guest's. Its directory `merged` is an overlay, through which the library shows.
+inline const std::string kOverlayDirectory = "/pmucheck-files";
+inline const std::string kOverlaidLibrary = kOverlayDirectory + "/merged/pmucheck-library";
+inline const std::string kBpfFile = "/proc/sys/kernel/unprivileged_bpf_disabled";
+inline const std::string kCompatFile = "/proc/sys/abi/vsyscall32";
+inline const std::string kTracepointList = "/sys/kernel/tracing/available_events";
+
+inline const std::string kMaxRateFile = "/proc/sys/kernel/perf_event_max_sample_rate";
+inline const std::string kCpuPercentFile = "/proc/sys/kernel/perf_cpu_time_max_percent";
+inline const std::string kMaxStackFile = "/proc/sys/kernel/perf_event_max_stack";
+inline const std::string kMaxContextsFile = "/proc/sys/kernel/perf_event_max_contexts_per_stack";
+inline const std::string kMlockFile = "/proc/sys/kernel/perf_event_mlock_kb";
+
 // One that a program fires at will, one in the scheduler, and one that fires all the time.
 constexpr std::string_view kTracepoints[] = {"task/task_rename", "sched/sched_switch",
                                              "raw_syscalls/sys_enter"};

@@ -84,6 +84,10 @@ class TierReview {
     } else if (built_in_events(pmu->kind).empty()) {  // Tracepoints too: they name other tasks.
       TRY(need(Tier::kSystem, "the " + pmu->name + " PMU"));
     }
+    const Aim& aim = event.resolved.aim;
+    if (aim.site != nullptr) TRY(need(Tier::kDisruptive, "a probe"));
+    // A sample may fire it again.
+    if (!aim.tracepoint.empty()) TRY(need(Tier::kDisruptive, "this tracepoint"));
     // An address of the program's own choosing could be the kernel's.
     if (pmu->kind == "breakpoint" && event.resolved.attr.config1 != 0)
       TRY(need(Tier::kDisruptive, "a breakpoint outside the workload"));

@@ -34,6 +34,8 @@ constexpr long kSleepNs = 200'000;  // Long enough to switch.
 constexpr long kBusyPauseNs = 500'000;
 // The argument with which an actor's exec stops at once.
 constexpr const char* kStopArgument = "stop";
+// A spinning `linger` leaves out each slice in which it lost its CPU.
+constexpr long kSpinSliceNs = 250'000;
 
 constexpr const char* kParanoidFile = "/proc/sys/kernel/perf_event_paranoid";
 constexpr const char* kSleepStateFile = "/sys/power/state";
@@ -78,6 +80,7 @@ constexpr const char* kPinnedLabel = "VmPin:";
 // The safe and system tiers' bounds.
 constexpr uint64_t kSafeMappedBytes = 64 << 20;
 constexpr uint64_t kSafeLoops = 1 << 24;
+constexpr uint64_t kSafeLingerMs = 20;
 constexpr uint64_t kSafeCorePeriod = 10'000;
 constexpr uint64_t kSafeCoreFrequency = 4'000;
 

@@ -3,7 +3,9 @@
 #include "program/operations/activity.h"
 #include "program/operations/actors.h"
 #include "program/operations/attributes.h"
+#include "program/operations/bpf.h"
 #include "program/operations/buffers.h"
+#include "program/operations/cgroups.h"
 #include "program/operations/controls.h"
 #include "program/operations/counters.h"
 #include "program/operations/devices.h"
@@ -18,7 +20,7 @@ namespace pmucheck {
 using Families =
     std::variant<op::EventFamily, op::BufferFamily, op::ControlFamily, op::WakeupFamily,
                  op::ActivityFamily, op::ActorFamily, op::SettingFamily, op::DeviceFamily,
-                 op::CounterFamily, op::AttributeFamily>;
+                 op::CounterFamily, op::AttributeFamily, op::BpfFamily, op::CgroupFamily>;
 
 namespace operation_detail {
 

@@ -72,6 +72,57 @@ constexpr BuiltIn kBuiltIns[] = {
     {"execute-work", "breakpoint", HW_BREAKPOINT_X},
 };
 
+using Holder = ProbeSite::Holder;
+
+constexpr ProbeSite in_library(std::string_view name, LibraryFunction function) {
+  return {name, Holder::kLibrary, "", offset_of(function)};
+}
+
+constexpr ProbeSite kProbeSites[] = {
+    {"rename", Holder::kKernel, "__set_task_comm"},
+    {"sleep", Holder::kKernel, "hrtimer_nanosleep"},
+    {"missing", Holder::kKernel, "pmucheck_no_such_function", 0, ENOENT},
+    {"forbidden", Holder::kKernel, "atomic_notifier_call_chain", 0, EINVAL},
+    in_library("plain", LibraryFunction::kPlain),
+    in_library("tail", LibraryFunction::kTail),
+    in_library("nested", LibraryFunction::kNested),
+    in_library("relative", LibraryFunction::kRelative),
+    in_library("calling", LibraryFunction::kCalling),
+    {"compat", Holder::kCompatProgram, "", offset_of(LibraryFunction::kPlain)},
+    {"past-end", Holder::kLibrary, "", 2 * kSemaphoreOffset, EINVAL},
+    {"missing", Holder::kPath, "/pmucheck-no-such-file", 0, ENOENT},
+    {"directory", Holder::kPath, "/", 0, EINVAL},
+    {"nameless", Holder::kPath, "", 0, EINVAL}};
+
+// False if the term is no part of an aim.
+bool add_to_aim(const Term& term, std::string_view kind, Aim& aim) {
+  const auto* site = std::ranges::find_if(kProbeSites, [&](const ProbeSite& candidate) {
+    return candidate.kind() == kind && candidate.name == term.name;
+  });
+  if (site != std::end(kProbeSites)) {
+    aim.site = site;
+  } else if (kind == "uprobe" && term.name == "overlay") {
+    aim.through_overlay = true;
+  } else if (kind == "tracepoint" && contains(term.name, ":")) {
+    aim.tracepoint = term.name;
+  } else if (kind == "breakpoint" && term.name == "offset") {
+    aim.byte = term.value.value_or(1);
+  } else {
+    return false;
+  }
+  return true;
+}
+
+Status check_aim(const Aim& aim, const Attr& attr, const Machine& machine) {
+  if (aim.through_overlay && !lack_of_overlay(machine).empty())
+    return input_error("{}", lack_of_overlay(machine));
+  if (!aim.tracepoint.empty() && !std::ranges::binary_search(machine.tracepoints, aim.tracepoint))
+    return input_error("there is no tracepoint {}", excerpt(aim.tracepoint));
+  if (aim.byte >= sizeof(uint64_t) || (aim.byte != 0 && attr.bp_type == HW_BREAKPOINT_X))
+    return input_error("a breakpoint's offset is at most 7, and only for data");
+  return {};
+}
+
 const BuiltIn* find_built_in(std::string_view name) {
   const auto* found = std::ranges::find(kBuiltIns, name, &BuiltIn::name);
   return found == std::end(kBuiltIns) ? nullptr : found;
@@ -80,8 +131,9 @@ const BuiltIn* find_built_in(std::string_view name) {
 void apply_built_in(const BuiltIn& event, const Pmu& pmu, const Machine& machine, Attr& attr) {
   if (event.kind == "breakpoint") {
     attr.bp_type = event.number;
-    attr.config2 = event.number == HW_BREAKPOINT_X ? machine.abi.code_breakpoint_length
-                                                   : uint64_t{HW_BREAKPOINT_LEN_8};
+    if (attr.config2 == 0)
+      attr.config2 = event.number == HW_BREAKPOINT_X ? machine.abi.code_breakpoint_length
+                                                     : uint64_t{HW_BREAKPOINT_LEN_8};
     return;
   }
   attr.config = event.number;
@@ -107,6 +159,7 @@ Status apply_field(std::string_view name, uint64_t value, const Pmu& pmu, Attr& 
 }
 
 Status apply_term(const Term& term, const Pmu& pmu, const Machine& machine, Attr& attr) {
+  if (is_part_of_aim(term, pmu.kind)) return {};
   if (term.name.starts_with('@')) {
     const auto sink = pmu.sinks.find(term.name.substr(1));
     if (sink == pmu.sinks.end())
@@ -116,6 +169,10 @@ Status apply_term(const Term& term, const Pmu& pmu, const Machine& machine, Attr
   if (const BuiltIn* event = find_built_in(term.name);
       event && event->kind == pmu.kind && !term.value) {
     apply_built_in(*event, pmu, machine, attr);
+    return {};
+  }
+  if (pmu.kind == "breakpoint" && term.name == "length") {
+    attr.config2 = term.value.value_or(1);
     return {};
   }
   const auto named = pmu.events.find(term.name);
@@ -151,7 +208,24 @@ Result<ResolvedEvent> resolve_event(const op::Open& open, const Machine& machine
   resolved.attr.type = resolved.pmu->type;
   for (const Term& term : open.event.terms)
     TRY(apply_term(term, *resolved.pmu, machine, resolved.attr));
+  resolved.aim = aim_of(open.event, resolved.pmu->kind);
+  TRY(check_aim(resolved.aim, resolved.attr, machine));
   return resolved;
+}
+
+std::span<const ProbeSite> probe_sites() {
+  return kProbeSites;
+}
+
+Aim aim_of(const EventName& event, std::string_view kind) {
+  Aim aim;
+  for (const Term& term : event.terms) add_to_aim(term, kind, aim);
+  return aim;
+}
+
+bool is_part_of_aim(const Term& term, std::string_view kind) {
+  Aim ignored;
+  return add_to_aim(term, kind, ignored);
 }
 
 bool is_generic_event(std::string_view name) {

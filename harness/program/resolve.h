@@ -15,14 +15,30 @@ inline std::string renamed_at(size_t step) {
   return "pmucheck-" + std::to_string(step);
 }
 
+// What an event watches, where only the agent can put that into numbers.
+struct Aim {
+  const ProbeSite* site = nullptr;
+  bool through_overlay = false;
+  std::string tracepoint;  // As in "sched:sched_waking".
+  uint64_t byte = 0;       // Of the workload's word, at which a data breakpoint starts.
+
+  bool operator==(const Aim&) const = default;
+};
+
 struct ResolvedEvent {
   const Pmu* pmu = nullptr;  // Null for the unowned type.
-  // A breakpoint's address is left for the agent, which knows where the workload is.
   Attr attr;
+  Aim aim;
 };
 
 // The error says what this machine lacks.
 Result<ResolvedEvent> resolve_event(const op::Open& open, const Machine& machine);
+
+std::span<const ProbeSite> probe_sites();
+// With no machine at hand. `kind` is that of the event's PMU.
+Aim aim_of(const EventName& event, std::string_view kind);
+// Whether a term goes into the aim, and not into the attr.
+bool is_part_of_aim(const Term& term, std::string_view kind);
 
 bool is_generic_event(std::string_view name);
 // The names that need no sysfs entry: "task-clock" for software, "write-data" for breakpoint.

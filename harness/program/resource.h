@@ -45,8 +45,10 @@ using ActorRef = Reference<Resource::kActor>;
 constexpr std::string_view kEveryTask = "all";
 constexpr std::string_view kMissingTask = "missing";
 constexpr std::string_view kCgroup = "cgroup";
+constexpr std::string_view kInnerCgroup = "inner-cgroup";
 constexpr std::string_view kNotAnEvent = "not-perf";
-inline constexpr std::string_view kReservedTasks[] = {kEveryTask, kMissingTask, kCgroup};
+inline constexpr std::string_view kReservedTasks[] = {kEveryTask, kMissingTask, kCgroup,
+                                                      kInnerCgroup};
 inline constexpr std::string_view kReservedEvents[] = {kNotAnEvent};
 
 }  // namespace pmucheck

@@ -148,6 +148,11 @@ inline std::string lack_of_cgroup(const Machine& machine) {
   return machine.has_cgroup ? "" : "there is no cgroup " + kCgroupDirectory;
 }
 
+inline std::string lack_of_overlay(const Machine& machine) {
+  return machine.files.contains(kOverlaidLibrary) ? ""
+                                                  : "only a guest with overlayfs has the overlay";
+}
+
 // What each struct in program/operations must have. Two more members are optional:
 //   std::string_view objection() const       why its values make no sense together, or empty
 //   std::string lack(const Machine&) const   what the machine lacks for it, or empty

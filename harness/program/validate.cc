@@ -81,6 +81,11 @@ Status Validator::check_race(const Step& step) const {
 }
 
 Status Validator::check_actor(const Step& step) const {
+  // The worker stays for as long as its process.
+  if (step.is<op::Offload>() && (step.by.empty() || !actors_.at(step.by).is_process))
+    return input_error("only a 'process' can offload");
+  if (step.is<op::Enter>() && !actors_.at(step.subject()).is_process)
+    return input_error("only a 'process' can enter a cgroup");
   if (step.by.empty()) return {};
   const ActorFacts& actor = actors_.at(step.by);
   if (actor.has_execed || actor.has_exited)
@@ -89,9 +94,7 @@ Status Validator::check_actor(const Step& step) const {
     return input_error("a busy actor takes only a plain 'work', which waits for one of its rounds");
   }
   if (actor.in_other_process && !step.syntax().works_in_any_process) {
-    return input_error(
-        "'{}' is in another process, where it can only work, sleep, touch, rename and spawn",
-        step.by);
+    return input_error("'{}' is in another process, where it can use no event", step.by);
   }
   return {};
 }

@@ -43,8 +43,13 @@ struct Reach {
   uint64_t edges = 0;
   uint64_t states = 0;
   uint64_t lines = 0;
+  // Of the latest run; see Combinations::Shares.
+  double pairs_percent = 0;
+  double triples_percent = 0;
+  double geometries_percent = 0;
 
-  PMUCHECK_FIELDS(seconds, corpus, edges, states, lines)
+  PMUCHECK_FIELDS(seconds, corpus, edges, states, lines, pairs_percent, triples_percent,
+                  geometries_percent)
 };
 
 // A line of a campaign's list: a finding, or all the findings of one known defect.
@@ -95,12 +100,14 @@ struct Speeds {
   std::string target;
   std::string kernel;
   std::string guidance;
+  double limit_per_s = 0;  // The bare loop, with a lab's calls to KCOV taken out.
   double bare_per_s = 0;
   double judged_per_s = 0;
   std::optional<double> fuzz_per_s;
   double fuzz_mean_steps = 0;
 
-  PMUCHECK_FIELDS(target, kernel, guidance, bare_per_s, judged_per_s, fuzz_per_s, fuzz_mean_steps)
+  PMUCHECK_FIELDS(target, kernel, guidance, limit_per_s, bare_per_s, judged_per_s, fuzz_per_s,
+                  fuzz_mean_steps)
 };
 
 }  // namespace pmucheck

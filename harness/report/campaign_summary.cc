@@ -69,6 +69,11 @@ std::string to_summary(const Campaign& campaign, bool is_running) {
       total.steps / std::max<double>(total.programs, 1), total.lost_targets);
   text += fmt::format("Guided by {}. Corpus: {} programs, {} edges, {} states.\n",
                       explain_guidance(campaign.guidance), reach.corpus, reach.edges, reach.states);
+  if (reach.pairs_percent != 0)
+    text += fmt::format(
+        "Combinations met in this run: {:.0f}% of pairs, {:.0f}% of triples, {:.0f}% of buffer "
+        "geometries.\n",
+        reach.pairs_percent, reach.triples_percent, reach.geometries_percent);
   for (const SourceCoverage& source : campaign.coverage) {
     text +=
         fmt::format("  {:5.1f}% {:>5} of {:<5} {} ({})\n", source.percent(), source.covered.size(),
@@ -89,8 +94,9 @@ std::string to_summary(const Speeds& speeds) {
   std::string text = fmt::format("{}: Linux {}\n", speeds.target, printable(speeds.kernel));
   const auto add = [&](std::string_view what, double rate, const std::string& remark) {
     text += fmt::format("{:<12}{:>9.0f} programs a second  {:.3f}{}\n", what, rate,
-                        rate / speeds.bare_per_s, remark);
+                        rate / speeds.limit_per_s, remark);
   };
+  add("limit", speeds.limit_per_s, "");
   add("bare loop", speeds.bare_per_s, "");
   add("judged", speeds.judged_per_s, "");
   if (!speeds.fuzz_per_s) return text + "fuzzing     left out: it needs --disposable here\n";

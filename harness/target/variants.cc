@@ -19,6 +19,7 @@ bool is_known_to_have(const Variant& variant, const std::string& pmu) {
 
 bool is_wanted_for(const Architecture& architecture, const Variant& variant,
                    const std::string& pmu) {
+  if (!variant.only_for.empty()) return false;
   const auto has_it = [&](const Variant& other) { return is_known_to_have(other, pmu); };
   if (std::ranges::any_of(architecture.variants, has_it)) return has_it(variant);
   const std::string kind = kind_of_pmu(pmu, false);
@@ -116,6 +117,7 @@ VariantChoice variants_for_change(std::vector<std::string> paths) {
     };
     const auto is_its_own = [&](const std::string& path) {
       return starts_with_any(path, variant.core_sources) ||
+             starts_with_any(path, variant.only_for) ||
              drives_system_pmus(architecture, variant, path) ||
              (path.starts_with("drivers/hwtracing/") &&
               std::ranges::count(purpose_of(variant), "cs_etm") != 0);

@@ -68,9 +68,10 @@ struct Holdings {
   std::optional<uint64_t> breakpoint_slots;   // Free ones, for data. Costly.
   std::optional<uint64_t> callchain_buffers;  // 1 while any event in the kernel holds them.
   std::optional<uint64_t> filter_file;  // 1 while the kernel holds the file that filters name.
+  std::optional<uint64_t> bpf_programs;
 
   PMUCHECK_FIELDS(descriptors, perf_mappings, pinned_pages, user_charge, breakpoint_slots,
-                  callchain_buffers, filter_file)
+                  callchain_buffers, filter_file, bpf_programs)
 };
 
 // Live kernel objects, by the function that allocated them. A kernel that does not count so has
@@ -124,15 +125,17 @@ struct StepResult {
   int error = 0;
   // open: the event's id, or on failure the attr's size field. work: the loops run, or 0 if a
   // model chose. spawn: the thread id. poll, wait: the events. touch: the address. crowd: the
-  // copies.
+  // copies. linger: the nanoseconds surely spent on the CPU. call: the semaphore. query-bpf: the
+  // programs.
   uint64_t value = 0;
   unsigned cpu = 0;
   uint32_t tid = 0;
   bool fault_injected = false;
   // From read, show and dump. From crowd, the errno of one more open after one close, as a word.
+  // From call, a CallReport.
   Bytes data;
   std::vector<Signal> signals;
-  uint64_t clock_ns = 0;  // CLOCK_MONOTONIC once the rings were seen, if an event uses a clock id.
+  uint64_t clock_ns = 0;  // CLOCK_MONOTONIC once the rings were seen, if a rule may need it.
   std::vector<RingView> rings;
   std::vector<ModelFact> facts;
   Holdings holdings;

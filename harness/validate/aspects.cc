@@ -25,6 +25,8 @@ std::string answer_to(const Step& step, const StepResult& result) {
   if (step.is<op::Read, op::Store, op::Emit>()) return fmt::format("{} bytes", result.result);
   if (step.is<op::Poll, op::Wait>()) return fmt::format("revents {:#x}", result.value);
   if (step.is<op::Crowd>()) return fmt::format("{} copies", result.value);
+  if (step.is<op::QueryBpf>()) return fmt::format("{} programs", result.value);
+  if (step.is<op::Call>()) return fmt::format("a reference counter of {}", result.value);
   return "success";
 }
 

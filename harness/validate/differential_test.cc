@@ -47,7 +47,7 @@ std::map<std::string, std::string> files_changed_by(const Machine& patched, cons
   for (const Machine* machine : {&patched, &base}) {
     for (const auto& [path, text] : machine->files) {
       // A PMU's type is only a number that was free, and functions may be renamed.
-      if (path == kPmuOwnersFile ||
+      if (path == kPmuOwnersFile || path == "/proc/cmdline" || path == kTracepointList ||
           (path.ends_with("/type") && parse_number(text) >= PERF_TYPE_MAX))
         continue;
       const bool is_in_both = base.files.contains(path) && patched.files.contains(path);
@@ -421,7 +421,8 @@ Status DifferentialTest::try_finding(Proof proof, Depth depth) {
   };
   proof.detail =
       fmt::format("base {}, patched {}{}", tally(kBase), tally(kPatched), settings_.where);
-  if (side == kPatched) TRY(shrink_regression(fresh, proof, depth));
+  if (side == kPatched && settings_.shrinks_regressions)
+    TRY(shrink_regression(fresh, proof, depth));
   evidence_.add(std::move(proof));
   return {};
 }

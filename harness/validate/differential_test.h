@@ -21,6 +21,7 @@ class DifferentialTest {
     const BothSides<lab::KernelSymbols>* symbols = nullptr;
     std::vector<protocol::Probes::Range> watched;  // On the patched kernel.
     std::string where;                             // Follows a proof's tally.
+    bool shrinks_regressions = true;
   };
 
   DifferentialTest(Evidence& evidence, Settings settings);

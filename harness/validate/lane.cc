@@ -31,7 +31,8 @@ class Lane : public ProgramRunner {
         test_(trial.evidence, {.wants = result.builder.rule_filter(),
                                .observer = std::bind_front(&Lane::observe, this),
                                .symbols = &trial.symbols,
-                               .watched = trial.watch.ranges()}) {}
+                               .watched = trial.watch.ranges(),
+                               .shrinks_regressions = !trial.wants_only_a_verdict}) {}
 
   Status run(const Share& share) {
     share_ = share;
@@ -41,7 +42,7 @@ class Lane : public ProgramRunner {
       return {};
     TRY(require_modelled_pmus(machine()));
     result_.builder.meet(test_.machine(kPatched));
-    test_.examiner(kPatched).keep_gcov();
+    if (!trial_.wants_only_a_verdict) test_.examiner(kPatched).keep_gcov();
     if (trial_.counts_the_base) test_.examiner(kBase).keep_gcov();
     subjects_ = choose_subjects();
     if (!subjects_.empty())
@@ -51,7 +52,7 @@ class Lane : public ProgramRunner {
     TRY(run_stored(trial_.stored.entering, "the corpus", nullptr));
     note_stage("programs that enter the change");
     TRY(run_check_loop(plan_boot(), *this));
-    TRY(read_coverage());
+    if (!trial_.wants_only_a_verdict) TRY(read_coverage());
     note_stage("coverage");
     result_.runs_from_cache = test_.runs_from_cache();
     return {};

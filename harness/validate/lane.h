@@ -30,8 +30,9 @@ struct Trial {
   ChangeSite site;
   fuzz::Watch watch;  // The site, in the patched kernel.
   StoredPrograms stored;
-  bool is_about_the_core = false;  // The patch changes only the drivers of core PMUs.
-  bool counts_the_base = false;    // Its lines, since the patch removes some.
+  bool is_about_the_core = false;     // The patch changes only the drivers of core PMUs.
+  bool counts_the_base = false;       // Its lines, since the patch removes some.
+  bool wants_only_a_verdict = false;  // And neither shrunk programs nor line counts.
   // How many programs to generate, and to take from the corpus beyond those that enter the change.
   // Without it, time limits each stage.
   std::optional<uint64_t> cases;

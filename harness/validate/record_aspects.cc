@@ -34,7 +34,7 @@ class RecordAspects {
     if (writer == kNone) return;
     const EventState& event = run_.event(writer);
     if (record_.type != PERF_RECORD_SAMPLE) {
-      if (const auto fields = parse_side_band(record_, event.attr)) add_side_band(*fields);
+      if (const auto fields = parse_side_band(record_, event.attr)) add_side_band(event, *fields);
     } else if (const auto sample = parse_sample(record_.body, event.attr)) {
       add_sample(event, *sample);
     }
@@ -105,7 +105,7 @@ class RecordAspects {
     add_flags("CPU", identity.cpu);
   }
 
-  void add_side_band(const SideBand& fields) const {
+  void add_side_band(const EventState& event, const SideBand& fields) const {
     add_task("pid", fields.pid);
     add_task("tid", fields.tid);
     add_task("parent's pid", fields.parent_pid);
@@ -115,6 +115,14 @@ class RecordAspects {
     add_place("address", fields.address);
     if (record_.type != PERF_RECORD_AUX) list_.add_count(named("length"), fields.length);
     add_flags("protection", fields.protection);
+    add_flags("details", fields.details);
+    if (fields.name.starts_with('/') && !fields.name.starts_with("//"))
+      add_flags("file offset", fields.file_offset);
+    for (size_t word = 0; word < fields.file.size() / sizeof(uint64_t); ++word)
+      add_presence(fmt::format("file's word {}", word),
+                   ByteReader(fields.file.subspan(word * sizeof(uint64_t))).read<uint64_t>());
+    if (fields.callchain) add_callchain(*fields.callchain);
+    if (fields.counts) add_counts(list_, "a READ record's", event, *fields.counts);
     list_.add(named("name"), printable(fields.name));
     add_identity(fields.trailer);
   }
@@ -137,6 +145,7 @@ class RecordAspects {
                          : entry == PERF_CONTEXT_USER ? "[user]"
                                                       : place_of(entry);
       if (place) frames.push_back(*place);
+      if (entry == kContextUserDeferred) break;
     }
     list_.add(named("call chain"), frames.empty() ? "empty" : join(frames, " "));
   }

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "examine/check.h"
 #include "examine/interrupt.h"
+#include "lab/uapi.h"
 #include "validate/debug_pass.h"
 #include "validate/lane.h"
 
@@ -195,6 +196,10 @@ class Validation {
     if (all_.runs_from_cache != 0)
       remark(fmt::format("{} of the base kernel's runs came from the cache", all_.runs_from_cache));
     if (comparison_.lines.empty()) remark("the patch changes no code");
+    for (const lab::FileChange& file : kernels_.files) {
+      const auto unknown = lab::unknown_in_uapi(file.path == lab::kUapiHeader ? file.after : "");
+      if (!unknown.empty()) remark(fmt::format("no program can use {}", join(unknown, ", ")));
+    }
     if (all_.a_guest_died &&
         !std::ranges::all_of(comparison_.lines, &ChangedLine::was_fully_reached))
       remark("a guest died and took its line counts with it, so more changed lines may have run");

@@ -1,16 +1,88 @@
 // What a task does for events to count. Run follows the work that was done.
 #include "abi/model_abi.h"
+#include "base/text.h"
 #include "properties/operations/family.h"
 #include "properties/tracer.h"
 
 namespace pmucheck {
 namespace {
 
-void predict(const AnyOf<op::Work, op::Sleep, op::Touch, op::Rename> auto& /*unjudged*/,
+void predict(const AnyOf<op::Work, op::Sleep, op::Touch, op::Rename, op::Linger, op::Call,
+                         op::Unshare, op::Offload> auto& /*unjudged*/,
              const Situation& /*situation*/, Prediction& /*prediction*/) {}
 
-void affect(const AnyOf<op::Work, op::Sleep, op::Touch, op::Rename> auto& /*inert*/,
+void affect(const AnyOf<op::Work, op::Sleep, op::Touch, op::Rename, op::Linger,
+                        op::Unshare> auto& /*inert*/,
             const Transition& /*transition*/) {}
+
+std::string add_nameless(op::Spawn how, const Transition& transition) {
+  how.name = fmt::format("({})", transition.state.steps);
+  ActorState actor{how, transition.step.by};
+  actor.is_nameless = true;
+  transition.state.add_actor(std::move(actor));
+  return how.name;
+}
+
+void affect(const op::Call& call, const Transition& transition) {
+  if (call.entry == op::Call::kForking)
+    transition.state.end_task(add_nameless({.process = true}, transition), false);
+}
+
+void affect(const op::Offload& /*offload*/, const Transition& transition) {
+  add_nameless({.busy = true}, transition);
+}
+
+op::Call call_for(const EventState& event, const Machine& machine, Dice& dice) {
+  using Call = op::Call;
+  const ProbeSite* site = event.aim.site;
+  Call call{.entry = uint64_t{1} << dice.below(dice.chance(70) ? 4 : 6),
+            .overlay = event.aim.through_overlay !=
+                       (lack_of_overlay(machine).empty() && dice.chance(site != nullptr ? 5 : 40)),
+            .keep = dice.chance(35, "keep-library")};
+  for (uint64_t entry = Call::kTail; site != nullptr && entry <= Call::kEscaping; entry *= 2) {
+    if (offset_of(Call{entry}.function()) == site->offset && dice.chance(70)) call.entry = entry;
+  }
+  if (call.entry != Call::kForking && dice.chance(50)) call.times = dice.between(2, 9);
+  return call;
+}
+
+// What an event may hear of or count besides the workload, with how often that is to be done.
+std::vector<std::pair<unsigned, Operation>> other_activities(const EventState& event,
+                                                             const Machine& machine, Dice& dice) {
+  const Attr& attr = event.attr;
+  const bool hears_of_code = attr.mmap || attr.mmap2;
+  const bool hears_of_pages =
+      hears_of_code || attr.mmap_data || (event.never_waits() && !event.is_clock());
+  const bool hears_of_switches = attr.context_switch || event.is_unlisted_tracepoint() ||
+                                 event.listed_name == "sleep" ||
+                                 contains(event.listed_name, "switch");
+  return {{event.quantity() == Quantity::kCalls ? 85
+           : hears_of_code                      ? 30
+                                                : 1,
+           call_for(event, machine, dice)},
+          {attr.namespaces ? 30 : 0, op::Unshare{}},
+          {attr.comm || event.quantity() == Quantity::kRenames ? 60 : 1, op::Rename{}},
+          {hears_of_switches ? 40 : 0, op::Sleep{}},
+          {attr.freq || (event.is_clock() && attr.sample_period != 0) ? 12 : 0,
+           op::Linger{.ms = dice.one_of<uint64_t>({2, 5, 9}), .spinning = true}},
+          {hears_of_pages ? 65 : 1, op::Touch{.pages = dice.one_of<uint64_t>({1, 3, 8, 40}),
+                                              .code = dice.chance(40, "touch-code")}}};
+}
+
+// Long enough for a tick, for a probe to be optimised, or for what runs after the last event.
+void linger(Mover& mover, int event) {
+  if (mover.dice.below(60) == 59) {
+    for (const int each : mover.events_where(std::mem_fn(&EventState::fd_open)))
+      mover.add<op::Close>(each);
+    mover.draft.add(op::Linger{.ms = 1100});
+    return mover.count_afresh(*mover.cast.main);
+  }
+  if (mover.state.enabled(event) != Tri::kYes) mover.add<op::Enable>(event);
+  mover.dice.chance(75) ? mover.spend_time(mover.work_for(event).by)
+                        : void(mover.draft.add(op::Linger{.ms = 30}));
+  mover.work(event);
+  mover.add<op::Read>(event);
+}
 
 }  // namespace
 
@@ -33,6 +105,8 @@ Step Mover::work_for(int event) {
                                                             : 40,
                                            "other-worker"))
     actor = &state.actors[dice.below(state.actors.size())];
+  if (actor != nullptr && (actor->is_nameless || actor->has_exited || actor->has_execed))
+    actor = nullptr;
   if (actor != nullptr) step.by = actor->name;
   if (actor != nullptr && actor->busy) return step;
   if (dice.chance(40, "other-function")) work.function = dice.below(4);
@@ -79,20 +153,29 @@ Step Mover::work_for(int event) {
 }
 
 void Mover::work(int event) {
-  const Step step = work_for(event);
-  const Attr& attr = at(event).attr;
-  const bool hears_of_names = attr.comm || at(event).quantity() == Quantity::kRenames;
-  const bool hears_of_pages = attr.mmap || attr.mmap2 || attr.mmap_data ||
-                              (at(event).never_waits() && !at(event).is_clock());
-  if (dice.chance(hears_of_names ? 60 : 1, "rename")) {
-    draft.add({op::Rename{}, step.by, step.on});
-  } else if (dice.chance(hears_of_pages ? 65 : 1, "touch")) {
-    draft.add({op::Touch{.pages = dice.one_of<uint64_t>({1, 3, 8, 40}),
-                         .code = dice.chance(40, "touch-code")},
-               step.by, step.on});
-  } else {
-    draft.add(step);
+  act(event, work_for(event));
+}
+
+void Mover::act(int event, const Step& step) {
+  const ActorState* actor = state.actor(step.by);
+  if (actor != nullptr && actor->process && (at(event).attr.inherit || at(event).in_cgroup) &&
+      dice.chance(4, "offload") && draft.add({op::Offload{}, step.by}))
+    return void(draft.add({op::Sleep{}, step.by}));
+  if (at(event).attr.cgroup && may_change_cgroups(event) && !state.has_inner_cgroup &&
+      dice.chance(30))
+    draft.add(op::MakeCgroup{});
+  if ((at(event).attr.bpf_event || at(event).attr.ksymbol) && dice.chance(30))
+    set_bpf(static_cast<int>(dice.below(state.events.size())));
+  for (const auto& [percent, operation] : other_activities(at(event), machine, dice)) {
+    if (percent != 0 && dice.chance(percent, operation.syntax().name) &&
+        draft.add({operation, step.by, step.on}))
+      return;
   }
+  draft.add(step);
+}
+
+void Mover::spend_time(const ActorRef& actor) {
+  draft.add({op::Linger{.ms = dice.one_of<uint64_t>({5, 10}), .spinning = true}, actor});
 }
 
 void Mover::burst(int event) {
@@ -142,7 +225,8 @@ Moves activity_moves() {
   return {{"burst", 140, &Mover::burst},
           {"work", 90, &Mover::work},
           {"switch-out", 30, &Mover::switch_out},
-          {"migrate", 15, &Mover::migrate}};
+          {"migrate", 15, &Mover::migrate},
+          {"linger", 12, linger}};
 }
 
 }  // namespace pmucheck

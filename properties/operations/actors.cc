@@ -9,31 +9,11 @@ void predict(const AnyOf<op::Spawn, op::Exit, op::Exec> auto& /*unjudged*/,
              const Situation& /*situation*/, Prediction& /*prediction*/) {}
 
 void affect(const op::Spawn& spawn, const Transition& transition) {
-  transition.state.actors.push_back({spawn, transition.step.by, transition.state.steps});
+  transition.state.add_actor({spawn, transition.step.by});
 }
 
 void affect(const AnyOf<op::Exit, op::Exec> auto& ending, const Transition& transition) {
-  State& state = transition.state;
-  const bool is_exec = transition.step.is<op::Exec>();
-  for (int index = 0; index < std::ssize(state.events); ++index) {
-    EventState& event = state.events[index];
-    if (!event.is_alive() || event.task == kEveryTask ||
-        state.follows(index, ending.actor) == Tri::kNo)
-      continue;
-    const bool is_own = event.task == ending.actor;
-    if (is_exec && event.attr.enable_on_exec && event.on != Tri::kYes)
-      event.on = is_own ? Tri::kYes : Tri::kMaybe;
-    if (is_exec && !event.attr.remove_on_exec) continue;
-    (is_own ? event.task_is_gone : event.lost_a_copy) = true;
-    if (is_own) event.on = Tri::kNo;
-    const Indices group = state.group_of(index);
-    if (!is_exec || group.size() == 1) continue;
-    for (const int member : group) {
-      EventState& other = state.events[member];
-      other.group_is_unknown = other.may_stop_itself = other.has_left_group = true;
-    }
-  }
-  for (ActorState& actor : state.actors) actor.has_execed |= is_exec && actor.name == ending.actor;
+  transition.state.end_task(ending.actor, transition.step.is<op::Exec>());
 }
 
 }  // namespace
@@ -78,6 +58,7 @@ void Mover::pass_to_child(int event) {
   }
   if (dice.chance(15, "switch-after-fork")) switch_out(event);
   burst(event);
+  if (dice.chance(15, "child-spends-time")) spend_time(name);
   if (dice.chance(30, "end-child")) end_actor(event);
 }
 
@@ -90,13 +71,24 @@ void Mover::end_actor(int event) {
   if (actor.uid) return;
   const bool minds_exec = at(event).attr.enable_on_exec || at(event).attr.remove_on_exec;
   const bool execs = actor.process && dice.chance(minds_exec ? 80 : 25, "exec");
-  execs ? draft.add(op::Exec{actor.name}) : draft.add(op::Exit{actor.name});
-  look(event);
+  execs ? exec(actor.name) : draft.add(op::Exit{actor.name});
+  dice.chance(30, "use-what-is-left") ? use_what_is_left(event) : look(event);
+}
+
+bool Mover::exec(const ActorRef& process) {
+  const op::Exec compat{process, true};
+  return draft.add(compat.lack(machine).empty() && dice.chance(40, "compat") ? compat
+                                                                             : op::Exec{process});
 }
 
 void Mover::drop_privilege(Step& open) {
   const std::string user = draft.fresh_actor_name();
-  if (!draft.add(op::Spawn{.name = user, .uid = kPrivateUser})) return;
+  op::Spawn spawn{.name = user, .uid = kPrivateUser};
+  if (dice.chance(35, "capabilities")) {
+    spawn.capabilities = uint64_t{1} << dice.below(std::size(op::Spawn::kCapabilities));
+    *spawn.capabilities |= uint64_t{1} << dice.below(std::size(op::Spawn::kCapabilities));
+  }
+  if (!draft.add(spawn)) return;
   op::Set settings;
   if (dice.chance(70)) settings.paranoid = dice.below(4) - 1;
   if (dice.chance(60)) settings.memlock = dice.one_of<uint64_t>({0, 1, 16, 255, 256, 300});

@@ -16,18 +16,18 @@ void vet_memlock(uint64_t asked, const Situation& situation, Prediction& predict
   const EventState& event = situation.event();
   const Machine& machine = *state.machine;
   const bool as_other_user = state.acts_as_other_user(step.by);
-  if ((machine.has_capability(CAP_IPC_LOCK) && !as_other_user) ||
-      state.privilege_of(step.by).paranoid < 0)
+  if (state.has_capability(step.by, CAP_IPC_LOCK) || state.privilege_of(step.by).paranoid < 0)
     return;
   const bool is_data = step.is<op::Map>();
   const bool is_new =
       event.ring == kNone ? is_data : !is_data && state.rings[event.ring].area == kNone;
   // Another user's charge starts at 0, but is split in unknown ways once something is unmapped.
   const bool is_exact = is_new && as_other_user && !machine.is_shared() && !state.has_unmapped &&
+                        !state.mlock_kb &&
                         std::ranges::count(state.mappers, step.by) == std::ssize(state.mappers);
   const uint64_t pages = asked + (is_data ? 1 : 0) + (is_exact ? state.charged_pages() : 0);
   const uint64_t room =
-      machine.allowance_pages + state.memlock.value_or(machine.memlock_limit / machine.page_size);
+      state.allowance_pages() + state.memlock.value_or(machine.memlock_limit / machine.page_size);
   prediction.refuse(is_new && pages > room, "priv.memlock", "past-the-limit", EPERM);
   prediction.excuse(!is_exact, EPERM);
   if (is_exact && pages > machine.allowance_pages) prediction.success_rule = "priv.memlock";
@@ -268,6 +268,7 @@ void Mover::tear_down(int event) {
   const EventRef name = at(event).name;
   draft.add({dice.one_of<Operation>(
       {op::Close{name}, op::UnmapAux{name}, op::Unmap{name}, op::Close{name}})});
+  if (dice.chance(15, "use-what-is-left")) use_what_is_left(event);
 }
 
 void Mover::resume(int event) {

@@ -37,8 +37,7 @@ void predict(const op::Period& period, const Situation& situation, Prediction& p
   invalid(event.attr.sample_period == 0, "not-sampling");
   invalid(period.value == 0, "zero");
   invalid(period.value >> 63 != 0, "top-bit");
-  invalid(is_frequency && period.value > situation.state.machine->max_sample_rate,
-          "frequency-too-high");
+  invalid(is_frequency && period.value > situation.state.rate_limit(), "frequency-too-high");
   prediction.excuse(is_frequency && period.value > kSurelyAllowedFrequency, EINVAL);
   prediction.excuse(
       !is_frequency && event.needs_counter() &&
@@ -344,7 +343,7 @@ void Mover::filter(int event) {
       {"filter {work0}", "filter {work}", "filter {work1}", "filter {work0}, filter {work2}"});
   if (at(event).driver != nullptr && at(event).driver->filters_by_expression) {
     text = dice.one_of({"common_pid > 0", "common_pid == 1 || common_pid > 9", "no_such_field == 1",
-                        "(common_pid"});
+                        "(common_pid", "common_pid < 0", "common_pid > 0"});
   } else if (dice.chance(30, "odd-filter")) {
     text = address_filter(dice);
   } else if (dice.chance(20, "start-stop-filter")) {
@@ -354,7 +353,15 @@ void Mover::filter(int event) {
     text = dice.one_of(
         {"filter {kernel}, filter {work}", "filter {work0}, filter {kernel}", "filter {kernel}"});
   }
-  add<op::SetFilter>(event, {.filter = text});
+  // A filter shows only once the code that it names has run.
+  if (!add<op::SetFilter>(event, {.filter = text}) || !at(event).is_trace() || dice.chance(40))
+    return;
+  if (state.enabled(event) != Tri::kYes) add<op::Enable>(event);
+  Step step = work_for(event);
+  for (const uint64_t function : {0, 1, 2, 0}) {
+    step.get<op::Work>().function = function;
+    draft.add(step);
+  }
 }
 
 void predict_any(const op::ControlFamily& family, const Situation& situation,

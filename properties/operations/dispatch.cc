@@ -24,6 +24,7 @@ bool corrects_a_failure(const Step& step, const State& state) {
 void release(State& state, int index) {
   for (const int member : state.group_of(index)) {
     EventState& event = state.events[member];
+    event.lost_a_member |= member != index;
     if (member != index && event.leader != index) continue;
     event.lost_aux_leader |= member != index && event.needs_aux_leader();
     event.may_stop_itself |=
@@ -46,6 +47,14 @@ bool may_lose_its_counter(const State& state, int index) {
          });
 }
 
+// A tracepoint's programs decide for all of its events.
+bool may_be_silenced(const State& state, const EventState& event) {
+  return std::ranges::any_of(state.events, [&](const EventState& other) {
+    return other.bpf == op::SetBpf::kDrop &&
+           (&other == &event || other.shares_tracepoint_with(event));
+  });
+}
+
 // A trace event without a buffer cannot start, and holds back its whole group.
 void settle(State& state) {
   for (int index = 0; index < std::ssize(state.events); ++index) {
@@ -54,8 +63,12 @@ void settle(State& state) {
     const bool can_fail = event.is_trace() || event.needs_slot() || event.is_system() ||
                           (event.needs_counter() && may_lose_its_counter(state, index));
     const bool is_idle = event.is_trace() && (event.needs_restart || state.area_of(index) == kNone);
+    const bool may_be_throttled = state.may_throttle && event.attr.sample_period != 0 &&
+                                  (event.is_clock() || event.needs_counter());
+    event.may_stop_itself |= may_be_silenced(state, event);
     for (const int member : group) {
-      state.events[member].may_stop_itself |= can_fail && state.events[event.leader].attr.pinned;
+      state.events[member].may_stop_itself |=
+          may_be_throttled || (can_fail && state.events[event.leader].attr.pinned);
       state.events[member].needs_restart |= is_idle && state.enabled(index) != Tri::kNo;
     }
   }

@@ -12,12 +12,16 @@ bool Draft::add(const Step& step) {
   if (!validator.add(step)) return false;
   program.steps.push_back(step);
   const auto* open = step.as<op::Open>();
-  if ((machine().tier != Tier::kDisruptive || (open != nullptr && open->target == kCgroup)) &&
+  if ((machine().tier != Tier::kDisruptive || (open != nullptr && open->is_on_a_cgroup())) &&
       obstacle_to(program, machine())) {
     program.steps.pop_back();
     return false;
   }
   validator_ = std::move(validator);
+  if (open != nullptr && open->target == kInnerCgroup && !state.has_inner_cgroup) {
+    ++state.steps;
+    return false;
+  }
   const bool succeeds = predict(step, state).refusals.empty();
   state.apply(step, succeeds);
   return succeeds;

@@ -163,6 +163,10 @@ int Mover::open(Step step, const Pmu& pmu) {
 void Mover::begin() {
   if (draft.program.steps.empty() && cast.main->is_in_core()) prepare_counters();
   if (has_whole_fabric(kNone) && dice.chance(60)) use_sysfs_mode(kNone);
+  if (dice.chance(2, "early-limit")) change_a_limit(kNone);
+  if (cast.wish) return tell_story(*cast.wish);
+  if (!cast.main->is_system && dice.chance(cast.main->is_trace() ? 10 : 30, "story"))
+    return tell_story(Combination::some(dice));
   if (state.actors.empty() && dice.chance(10, "early-actor")) spawn(kNone);
   Step step = valid_open(draft, *cast.main, dice);
   if (dice.chance(cast.main->is_trace() ? 3 : 10, "other-user")) {
@@ -187,7 +191,9 @@ void Mover::begin() {
     modify(event);
   if (at(event).needs_slot() && dice.chance(6, "use-up-slots")) return use_up_slots(event);
   if (at(event).never_waits() && dice.chance(1, "fill-group")) return fill_group(event);
-  if (at(event).is_trace() && dice.chance(6, "early-filter")) filter(event);
+  if (dice.chance(at(event).is_tracing() ? 20 : at(event).is_trace() ? 12 : 0)) filter(event);
+  if (at(event).is_tracing() && dice.chance(20, "early-bpf")) set_bpf(event);
+  if (at(event).aux_mapped && dice.chance(25, "early-geometry")) return place_head_and_tail(event);
   if (!step.by.empty() && dice.chance(50)) end_opener(event);
   if (!dice.chance(7, "no-burst")) burst(event);
 }

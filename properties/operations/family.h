@@ -82,8 +82,19 @@ void predict_any(const op::CounterFamily& family, const Situation& situation,
 void affect_any(const op::CounterFamily& family, const Transition& transition);
 Moves counter_moves();
 
+void predict_any(const op::BpfFamily& family, const Situation& situation, Prediction& prediction);
+void affect_any(const op::BpfFamily& family, const Transition& transition);
+Moves bpf_moves();
+
+void predict_any(const op::CgroupFamily& family, const Situation& situation,
+                 Prediction& prediction);
+void affect_any(const op::CgroupFamily& family, const Transition& transition);
+Moves cgroup_moves();
+
 // They only combine the families' operations.
 Moves system_moves();
+Moves story_moves();
+Moves geometry_moves();
 
 void predict_open(const op::Open& open, const ActorRef& opener, const State& state,
                   Prediction& prediction);

@@ -8,7 +8,8 @@ Moves all_moves() {
   Moves moves;
   for (const auto of_family :
        {event_moves, buffer_moves, control_moves, wakeup_moves, activity_moves, actor_moves,
-        setting_moves, device_moves, system_moves, counter_moves, attribute_moves})
+        setting_moves, device_moves, system_moves, counter_moves, attribute_moves, bpf_moves,
+        cgroup_moves, story_moves, geometry_moves})
     std::ranges::move(of_family(), std::back_inserter(moves));
   std::ranges::sort(moves, {}, &Move::name);
   return moves;

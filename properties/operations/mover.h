@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "properties/combinations.h"
 #include "properties/operations/dice.h"
 #include "properties/operations/draft.h"
 
@@ -11,7 +12,8 @@ namespace pmucheck {
 struct Cast {
   const Pmu* main = nullptr;
   std::vector<const Pmu*> others;
-  uint64_t mood = 0;  // See SwarmDice.
+  uint64_t mood = 0;                // See SwarmDice.
+  std::optional<Combination> wish;  // For the program to begin with.
 };
 
 // A machine may have hundreds of system PMUs. This keeps one of them, with each kind as likely as
@@ -89,6 +91,9 @@ struct Mover {
   uint64_t trace_bytes(uint64_t area_size);
   Step work_for(int event);
   void work(int event);
+  // That work, or something else that the event is there for, by the same actor.
+  void act(int event, const Step& work);
+  void spend_time(const ActorRef& actor);
   void burst(int event);
   void switch_out(int event);
   void migrate(int event);
@@ -112,10 +117,34 @@ struct Mover {
   // A child takes a copy, and then either side goes its own way.
   void pass_to_child(int event);
   void end_actor(int event);
+  bool exec(const ActorRef& process);
   void drop_privilege(Step& open);
   // Another thread opens it, and may then end.
   void delegate(Step& open);
   void end_opener(int event);
+
+  // In bpf.cc.
+  bool may_use_bpf(int event) const;
+  // Gives whether there should now be a link.
+  bool set_bpf(int event);
+
+  // In cgroups.cc.
+  bool may_change_cgroups(int event) const;
+  void change_cgroups(const ActorRef& process);
+
+  // In settings.cc.
+  bool may_change_limits(int event) const;
+  void change_a_limit(int event);
+
+  // In stories.cc.
+  // As a first move: an event with that feature and tie comes to that fate.
+  void tell_story(const Combination& wish);
+  void use_what_is_left(int event);
+
+  // In geometry.cc.
+  bool has_buffer(int event) const { return at(event).data_mapped; }
+  // Brings head and tail to chosen places, and then writes more.
+  void place_head_and_tail(int event);
 };
 
 // One way to go on from a live event.

@@ -65,6 +65,8 @@ void choose_sample_type(Attr& attr, const Machine& machine, Dice& dice) {
     attr.exclude_callchain_kernel = attr.exclude_kernel || dice.chance(20, "no-kernel-chain");
     attr.exclude_callchain_user = dice.chance(20, "no-user-chain");
     attr.sample_max_stack = dice.one_of<uint64_t>({0, 1, 3, machine.max_stack});
+    attr.defer_callchain = version_of(machine) >= KernelVersion(6, 19) && dice.chance(40);
+    attr.defer_output = attr.defer_callchain && dice.chance(80);
   }
   attr.sample_id_all = dice.chance(50);
 }
@@ -97,9 +99,12 @@ void choose_side_band(Attr& attr, Dice& dice) {
   attr.mmap2 = dice.chance(30, "mmap2");
   attr.build_id = attr.mmap2 && dice.chance(30, "build-id");
   attr.context_switch = dice.chance(25, "context-switch");
-  if (!dice.chance(15, "rare-side-band")) return;
+  if (!dice.chance(20, "rare-side-band")) return;
   attr.namespaces = dice.chance(50);
-  attr.ksymbol = attr.bpf_event = attr.cgroup = attr.text_poke = 1;
+  attr.ksymbol = dice.chance(60);
+  attr.bpf_event = dice.chance(60);
+  attr.cgroup = dice.chance(60);
+  attr.text_poke = dice.chance(60);
 }
 
 void choose_rare_flags(Attr& attr, const Pmu& pmu, Dice& dice) {
@@ -165,7 +170,7 @@ constexpr Breakage kBreakages[] = {
       open.attr_size = machine.page_size, open.attr_tail = true;
     },
     [](op::Open& open, const Machine&) { open.flags = kTopBit; },
-    [](op::Open& open, const Machine&) { open.attr.reserved_1 = 1 << 25; },
+    [](op::Open& open, const Machine&) { open.attr.reserved_1 = 1 << 23; },
     [](op::Open& open, const Machine&) { open.attr.reserved_3 = 1 << 28; },
     [](op::Open& open, const Machine&) { open.attr.sample_type |= kTopBit; },
     [](op::Open& open, const Machine&) { open.attr.read_format |= kTopBit; },
@@ -300,7 +305,8 @@ Step valid_open(const Draft& draft, const Pmu& pmu, Dice& dice) {
 
 void place_beside(op::Open& open, const EventState& other) {
   open.cpu = other.cpu;
-  open.target = other.in_cgroup ? std::string(kCgroup) : other.task;
+  open.target =
+      other.in_cgroup ? std::string(other.cgroup_depth > 1 ? kInnerCgroup : kCgroup) : other.task;
   open.attr.use_clockid = other.attr.use_clockid;
   open.attr.clockid = other.attr.clockid;
   open.attr.inherit_thread = other.attr.inherit_thread;

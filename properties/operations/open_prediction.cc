@@ -28,10 +28,11 @@ void excuse_unusual_fields(const EventState& event, const Machine& machine,
   const bool may_be_unknown =
       (attr.sample_type & ~kKnownSampleBits) != 0 || attr.read_format >= PERF_FORMAT_MAX ||
       (samples(attr, PERF_SAMPLE_CGROUP) && !machine.has_cgroup) ||
-      (attr.inherit && samples(attr, PERF_SAMPLE_READ)) || (attr.reserved_1 | attr.reserved_3) != 0;
+      (attr.inherit && samples(attr, PERF_SAMPLE_READ)) ||
+      (attr.reserved_1 | attr.reserved_3) != 0 || attr.defer_callchain || attr.defer_output;
   prediction.excuse(may_be_unknown, EINVAL);
   prediction.excuse(((attr.sample_regs_user | attr.sample_regs_intr) & ~registers) != 0, EINVAL);
-  prediction.excuse((attr.config3 | attr.config4) != 0, {E2BIG, EINVAL, EOPNOTSUPP});
+  prediction.excuse(attr.has_late_fields(), {E2BIG, EINVAL, EOPNOTSUPP});
   const bool needs_hardware_support =
       attr.precise_ip || attr.exclude_idle || attr.exclude_host || attr.exclude_guest;
   const bool has_hardware = event.pmu == nullptr || event.pmu->backing != "software";
@@ -76,8 +77,9 @@ void vet_sampling(const EventState& event, Prediction& prediction) {
   prediction.excuse(uses_nmi == Tri::kMaybe, EINVAL);
 }
 
-void vet_fields(const op::Open& open, const Attr& attr, const Machine& machine,
+void vet_fields(const op::Open& open, const Attr& attr, const State& state,
                 Prediction& prediction) {
+  const Machine& machine = *state.machine;
   const uint64_t size = open.attr_size.value_or(sizeof attr);
   const auto too_big = [&](bool condition, std::string_view clause) {
     prediction.refuse(condition, "open.attr-size", clause, E2BIG);
@@ -85,20 +87,21 @@ void vet_fields(const op::Open& open, const Attr& attr, const Machine& machine,
   too_big(size > 0 && size < PERF_ATTR_SIZE_VER0, "below-first-version");
   too_big(size > machine.page_size, "above-a-page");
   too_big(open.attr_tail && size >= 1024, "unknown-tail");
-  prediction.excuse(open.attr_tail && size > sizeof attr && size < 1024, {E2BIG, EINVAL});
+  prediction.excuse(open.attr_tail && open.attr_size > kAttrSizeWithoutTail && size < 1024,
+                    {E2BIG, EINVAL});
 
   const auto invalid = [&](bool condition, std::string_view clause) {
     prediction.refuse(condition, "open.bad-fields", clause, EINVAL);
   };
   const uint64_t flags = open.flags.value_or(0);
   invalid((flags & kSurelyUnknown) != 0, "unknown-flag");
-  invalid(attr.reserved_1 >> 25 != 0 || attr.reserved_2 >> 15 != 0 || attr.reserved_3 >> 28 != 0,
+  invalid(attr.reserved_1 >> 23 != 0 || attr.reserved_2 >> 15 != 0 || attr.reserved_3 >> 28 != 0,
           "reserved-bit");
   prediction.excuse(attr.reserved_2 != 0, EINVAL);
   invalid((attr.sample_type & kSurelyUnknown) != 0, "unknown-sample-type");
   invalid((attr.read_format & kSurelyUnknown) != 0, "unknown-read-format");
   invalid(!attr.freq && attr.sample_period >> 63 != 0, "period-top-bit");
-  invalid(attr.freq && attr.sample_period > machine.max_sample_rate, "frequency-too-high");
+  invalid(attr.freq && attr.sample_period > state.rate_limit(), "frequency-too-high");
   invalid(samples(attr, PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT), "both-weights");
   invalid(attr.inherit_thread && !attr.inherit, "inherit-thread-alone");
   invalid(attr.sigtrap && !attr.remove_on_exec, "sigtrap-alone");
@@ -107,7 +110,7 @@ void vet_fields(const op::Open& open, const Attr& attr, const Machine& machine,
               (attr.sample_stack_user % 8 != 0 || attr.sample_stack_user >= 65535),
           "user-stack-size");
   prediction.refuse(
-      samples(attr, PERF_SAMPLE_CALLCHAIN) && attr.sample_max_stack > machine.max_stack,
+      samples(attr, PERF_SAMPLE_CALLCHAIN) && attr.sample_max_stack > state.stack_limit(),
       "open.bad-fields", "stack-too-deep", EOVERFLOW);
   prediction.excuse(attr.freq && attr.sample_period > kSurelyAllowedFrequency, EINVAL);
   constexpr uint64_t kPredictedFlags =
@@ -140,21 +143,24 @@ void vet_target(const op::Open& open, const EventState& event, const State& stat
 
 void vet_privilege(const op::Open& open, const EventState& event, const State& state,
                    Prediction& prediction) {
-  if (event.privilege.has_perfmon) return;
-  const int paranoid = event.privilege.paranoid;
+  const Privilege& privilege = event.privilege;
+  const int paranoid = privilege.paranoid;
   const Attr& attr = event.attr;
   const auto denied = [&](bool condition, std::string_view clause) {
     prediction.refuse(condition, "priv.paranoid", clause, EACCES);
   };
+  const bool is_other_process = state.actor(open.target) != nullptr &&
+                                state.process_of(open.target) != state.process_of(event.opener);
+  const bool is_other_users = is_other_process && state.acts_as_other_user(event.opener) &&
+                              !state.acts_as_other_user(open.target) && !privilege.may_trace;
+  denied(is_other_users && attr.sigtrap && !privilege.may_signal, "signal-to-other-user");
+  prediction.excuse(is_other_process && attr.sigtrap && !privilege.may_signal, EACCES);
+  if (privilege.has_perfmon) return;
   denied(paranoid >= 2 && !attr.exclude_kernel, "kernel");
   denied(paranoid >= 2 && samples(attr, PERF_SAMPLE_PHYS_ADDR), "physical-address");
   denied(paranoid >= 1 && event.task == kEveryTask && event.cpu, "cpu-wide");
   denied(attr.namespaces, "namespaces");
-  const bool is_other_process = state.actor(open.target) != nullptr &&
-                                state.process_of(open.target) != state.process_of(event.opener);
-  denied(is_other_process && state.acts_as_other_user(event.opener) &&
-             !state.acts_as_other_user(open.target),
-         "other-users-task");
+  denied(is_other_users, "other-users-task");
   // Level 3 is Debian's alone. Stable kernels count call chains and text_poke as kernel access.
   const bool may_see_kernel =
       attr.text_poke || (samples(attr, PERF_SAMPLE_CALLCHAIN) && !attr.exclude_callchain_kernel);
@@ -220,7 +226,7 @@ void vet_group(const EventState& event, int named, const State& state, Predictio
   invalid(event.task != kEveryTask && leader.attr.inherit != event.attr.inherit, "other-inherit");
   invalid(event.attr.pinned || event.attr.exclusive, "pinned-or-exclusive-sibling");
   invalid(leader.clock() != event.clock(), "other-clock");
-  invalid(event.in_cgroup && !leader.in_cgroup, "other-cgroup");
+  invalid(event.in_cgroup && leader.cgroup_depth != event.cgroup_depth, "other-cgroup");
   prediction.excuse(may_have_moved, EINVAL);
   for (const int member : state.group_of(named)) {
     const EventState& other = state.events[member];
@@ -275,7 +281,7 @@ void predict_open(const op::Open& open, const ActorRef& opener, const State& sta
   const bool joins = named != kNone && (flags & PERF_FLAG_FD_NO_GROUP) == 0;
   const EventState* leader = joins ? &state.events[named] : nullptr;
   prediction.success_rule = "open.valid";
-  vet_fields(open, event.attr, *state.machine, prediction);
+  vet_fields(open, event.attr, state, prediction);
   vet_sampling(event, prediction);
   excuse_unusual_fields(event, *state.machine, prediction);
   const uint64_t extended = state.machine->abi.extended_registers;

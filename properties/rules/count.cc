@@ -70,9 +70,10 @@ std::optional<uint64_t> own_losses(const Run& run, int index, const Reading& rea
 std::optional<uint64_t> samples_due(const EventState& event, const Reading& reading) {
   const Attr& attr = event.attr;
   const Quantity quantity = event.quantity();
-  const bool counts_occurrences =
-      quantity == Quantity::kStores || quantity == Quantity::kBreakpointHits ||
-      quantity == Quantity::kPageFaults || quantity == Quantity::kRenames;
+  const bool counts_occurrences = quantity == Quantity::kStores ||
+                                  quantity == Quantity::kBreakpointHits ||
+                                  quantity == Quantity::kPageFaults ||
+                                  quantity == Quantity::kRenames || quantity == Quantity::kCalls;
   if (!counts_occurrences || attr.freq || attr.sample_period == 0 || event.period_was_set ||
       event.may_stop_itself)
     return std::nullopt;
@@ -180,13 +181,56 @@ void check_lost(const Run& run, Verdict& verdict) {
     if (ring == nullptr || !due) return;
     const bool has_side_band = attr.mmap || attr.mmap2 || attr.mmap_data || attr.comm ||
                                attr.task || attr.context_switch || attr.namespaces ||
-                               attr.ksymbol || attr.bpf_event || attr.cgroup || attr.text_poke;
+                               attr.ksymbol || attr.bpf_event || attr.cgroup || attr.text_poke ||
+                               attr.defer_output;
     verdict.expect(event, "uncounted",
                    seen("the samples and FORMAT_LOST together",
                         samples_in(*ring, reading.step) + *lost, reading.step),
                    has_side_band ? Relation::kAtLeast : Relation::kOneOf,
                    seen("the count over the period", *due, reading.step));
   });
+}
+
+// Whether a tracepoint's or a probe's filter lets a task of the program through.
+Tri passes(const std::string& filter) {
+  if (filter.empty() || filter == "common_pid > 0") return Tri::kYes;
+  return filter == "common_pid < 0" ? Tri::kNo : Tri::kMaybe;
+}
+
+// How often a call, and the child that it may fork, pass a uprobe.
+std::pair<uint64_t, uint64_t> hits_of(const op::Call& call, const EventState& event) {
+  const ProbeSite& site = *event.aim.site;
+  if (site.holder != ProbeSite::Holder::kLibrary || event.aim.through_overlay != call.overlay)
+    return {};
+  const bool is_first = site.offset == offset_of(LibraryFunction::kPlain);
+  if (!is_first && site.offset != offset_of(call.function())) return {};
+  const bool is_return = event.term("retprobe") != 0;
+  const uint64_t times = call.times.value_or(1);
+  return {call.entry == op::Call::kEscaping && !is_first && !is_return ? 2 * times : times,
+          call.entry == op::Call::kForking && (is_first || is_return) ? times : 0};
+}
+
+void add_occurrences(const Run& run, int index, const Moment& moment, Bounds& occurrences) {
+  const EventState& event = moment.after->events[index];
+  const Quantity quantity = event.quantity();
+  const auto add = [&](uint64_t count) {
+    // A fault can keep a probe from being hit.
+    occurrences.add(
+        std::min(
+            {run.watched(index, moment), event.is_tracing() ? passes(event.filter) : Tri::kYes,
+             moment.result->fault_injected && event.aim.site != nullptr ? Tri::kMaybe : Tri::kYes}),
+        count);
+  };
+  if (moment.did<op::Exec, op::Offload>()) occurrences.add(Tri::kMaybe, 1);
+  if (quantity == Quantity::kRenames) {
+    if (moment.did<op::Rename>()) add(1);
+  } else if (quantity != Quantity::kCalls) {
+    if (moment.did<op::Touch>()) add(moment.step->get<op::Touch>().page_count());
+  } else if (moment.did<op::Call>()) {
+    const auto [own, childs] = hits_of(moment.step->get<op::Call>(), event);
+    add(own);
+    if (event.attr.inherit || event.task == kEveryTask) occurrences.add(Tri::kMaybe, childs);
+  }
 }
 
 void check_known_counts(const Run& run, Verdict& verdict) {
@@ -197,20 +241,15 @@ void check_known_counts(const Run& run, Verdict& verdict) {
         (quantity == Quantity::kPageFaults || quantity == Quantity::kMinorFaults) &&
         !event.attr.exclude_user;
     const bool counts_renames = quantity == Quantity::kRenames && !event.attr.exclude_kernel;
-    if (!counts_faults && !counts_renames) return;
+    if (!counts_faults && !counts_renames && quantity != Quantity::kCalls) return;
     Bounds occurrences;
-    for (const Moment& moment : run.between(event.opened_at, reading.step)) {
-      const bool is_filtered = !moment.after->events[index].filter.empty();
-      if (counts_faults ? moment.did<op::Touch>() : moment.did<op::Rename>())
-        occurrences.add(std::min(run.watched(index, moment), is_filtered ? Tri::kMaybe : Tri::kYes),
-                        counts_faults ? moment.step->get<op::Touch>().page_count() : 1);
-      if (moment.did<op::Exec>()) occurrences.add(Tri::kMaybe, 1);
-    }
+    for (const Moment& moment : run.between(event.opened_at, reading.step))
+      add_occurrences(run, index, moment, occurrences);
     const Operand count = seen(Observation::kCount, reading.value, reading.step);
     verdict.abstains(occurrences.least != occurrences.most, kMayNotHaveRun);
     verdict.expect(event, "missing", count, Relation::kAtLeast,
                    constant(occurrences.least, "what the program did"));
-    if (counts_renames && event.task != kEveryTask)
+    if (!counts_faults && (event.task != kEveryTask || quantity == Quantity::kCalls))
       verdict.expect(event, "invented", count, Relation::kAtMost,
                      constant(occurrences.most, "what the program did"));
   });
@@ -254,10 +293,11 @@ constexpr Rule kRules[] = {
      .source = "__perf_output_begin",
      .check = check_lost},
     {.id = "read.count-known",
-     .statement =
-         "A page-fault event counts at least each fresh page that it saw touched, and the "
-         "task_rename tracepoint exactly each renaming, in inherited copies and cgroups too.",
-     .exceptions = "Not while it is filtered, or may be held back by its group.",
+     .statement = "A page-fault event counts at least each fresh page that it saw touched. A "
+                  "tracepoint or kprobe counts exactly each renaming, and a uprobe each call or "
+                  "return. So do inherited copies, and cgroups as processes come and go.",
+     .exceptions =
+         "Not under a filter whose answer is unknown, or while it may be held back by its group.",
      .source = "do_perf_sw_event, perf_tp_event, sync_child_event, perf_cgroup_switch",
      .check = check_known_counts},
     {.id = "exec.enables",

@@ -22,8 +22,8 @@ bool overflows_seldom(const Run& run, int index, int step) {
   }
   for (const Moment& moment : run.between(0, step))
     overflows += moment.injected_loops() != 0 ? 1 : 0;
-  return !run.event(index).attr.freq && !run.follows_busy_actor(index) &&
-         overflows < run.machine.max_sample_rate / kMostTicks;
+  return !run.event(index).attr.freq && !run.moments[step].after->may_throttle &&
+         !run.follows_busy_actor(index) && overflows < run.machine.max_sample_rate / kMostTicks;
 }
 
 bool may_have_throttled(const Run& run, int index, int step) {

@@ -56,12 +56,12 @@ void check_descriptors(const Run& run, Verdict& verdict) {
 }
 
 void check_charge(const Run& run, Verdict& verdict) {
-  const auto allowance = static_cast<int64_t>(run.machine.allowance_pages);
   const std::optional<uint64_t>& initial_charge = run.transcript.before.user_charge;
   for_each_pinning(run, [&](const Moment& moment, const Operand& before, const Operand& now) {
     const auto held = static_cast<int64_t>(moment.before->charged_pages());
     const int64_t pages = static_cast<int64_t>(moment.after->charged_pages()) - held;
     if (pages <= 0) return;
+    const auto allowance = static_cast<int64_t>(moment.before->allowance_pages());
     const EventState& event = run.event(moment.event);
     const Operand rise = seen(Observation::kPinnedRise, now.value - before.value, moment.index);
     verdict.expect(event, "too-much", rise, Relation::kAtMost, constant(pages, "the buffer"));
@@ -137,6 +137,9 @@ void check_claims(const Run& run, Verdict& verdict) {
   expect_back(run, &Holdings::filter_file,
               at_the_end(Observation::kNone, "whether the filters' file is held at the end"),
               "filter-file", verdict);
+  expect_back(run, &Holdings::bpf_programs,
+              at_the_end(Observation::kNone, "the number of BPF programs at the end"),
+              "bpf-programs", verdict);
   for (const ClaimProbe& probe : run.transcript.claims) {
     const Pmu* pmu = run.machine.find_pmu(probe.pmu);
     if (pmu == nullptr || verdict.abstains(probe.error != 0 && run.machine.is_shared(),
@@ -255,8 +258,8 @@ constexpr Rule kRules[] = {
      .has_consequences = true},
     {.id = "leak.last-ref",
      .statement = "When an event's last descriptor and mapping are gone, its exclusive claim, its "
-                  "breakpoint slot, and its holds on the callchain buffers and on its filters' "
-                  "file are free at once.",
+                  "breakpoint slot, and its holds on the callchain buffers, its BPF program and "
+                  "its filters' file are free at once.",
      .exceptions = "On a shared machine EBUSY may be someone else's. A leaked per-task claim shows "
                    "only with --system-wide. Slots and holds are measured only in a guest.",
      .source = "_free_event, exclusive_event_destroy",

@@ -96,7 +96,7 @@ constexpr Rule kRules[] = {
      .statement = "Record sizes are multiples of 8 and add up to the head. A sample's layout "
                   "follows sample_type, and its id is the event's.",
      .exceptions =
-         "Unknown record types are skipped. Samples with branch counters are not read, nor "
+         "Unknown record types are skipped. Samples with SIMD registers are not read, nor "
          "those in a shared ring unless all its events have IDENTIFIER.",
      .source = "perf_output_sample, primary_event_id",
      .check = check_framing,

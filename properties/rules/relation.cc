@@ -94,8 +94,8 @@ bool has_covered(const Run& run, int wide, int narrow, int step) {
 void check_routes(const Run& run, Verdict& verdict) {
   const auto what_it_counts = [&](int index) {
     const EventState& event = run.event(index);
-    return std::tuple(event.pmu, event.attr.config, event.task, event.in_cgroup, event.cpu,
-                      +event.attr.exclude_user, +event.attr.exclude_kernel);
+    return std::tuple(event.pmu, event.attr.config, event.aim, event.task, event.cgroup_depth,
+                      event.cpu, +event.attr.exclude_user, +event.attr.exclude_kernel);
   };
   const auto counts_occurrences = [&](int index) {
     const EventState& event = run.event(index);
@@ -151,7 +151,7 @@ void check_times(const Run& run, Verdict& verdict) {
       return run.follows(narrow, actor.name) == Tri::kNo ||
              (event.attr.inherit && !event.attr.inherit_thread) || actor.name == event.task;
     };
-    if (event.task != other.task || event.in_cgroup != other.in_cgroup) return false;
+    if (event.task != other.task || event.cgroup_depth != other.cgroup_depth) return false;
     return event.task == kEveryTask
                ? event.cpu == other.cpu
                : (!other.attr.inherit || event.opened_at < other.opened_at) &&

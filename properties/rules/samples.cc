@@ -77,7 +77,9 @@ class SampleCheck {
     constexpr std::string_view kName = "whether a sample is in user mode";
     if (attr_.exclude_kernel) equal("excluded-kernel", kName, is_user(), constant(1));
 
-    if (attr_.exclude_user) equal("excluded-user", kName, is_user(), constant(0));
+    // The kernel does not apply it to tracepoints and probes.
+    if (attr_.exclude_user && event_.kind() != "uprobe")
+      equal("excluded-user", kName, is_user(), constant(0));
     if (sample_.ip && event_.task != kEveryTask && is_user())
       equal("mode", "whether a user-mode sample's address is the kernel's",
             is_kernel_address(*sample_.ip), constant(0));
@@ -92,7 +94,7 @@ class SampleCheck {
 
   // An event that counts occurrences samples each one when asked for the period.
   void period() {
-    if (event_.period_was_set || event_.skids()) return;
+    if (event_.period_was_set || event_.skids() || event_.is_unlisted_tracepoint()) return;
     equal("period", "a sample's period", *sample_.period,
           constant(event_.is_clock() ? attr_.sample_period : 1));
   }
@@ -109,9 +111,15 @@ class SampleCheck {
   }
 
   void callchain() {
-    const std::vector<uint64_t>& chain = *sample_.callchain;
+    std::span<const uint64_t> chain = *sample_.callchain;
+    const bool is_deferred = chain.size() > 1 && chain.end()[-2] == kContextUserDeferred;
+    if (is_deferred) {
+      equal("callchain-deferred", "whether a call chain was to be deferred", attr_.defer_callchain,
+            constant(1));
+      chain = chain.first(chain.size() - 1);
+    }
     const uint64_t deepest =
-        attr_.sample_max_stack != 0 ? attr_.sample_max_stack : run_.machine.max_stack;
+        attr_.sample_max_stack != 0 ? attr_.sample_max_stack : event_.deepest_callchain;
     at_most("callchain-depth", "the depth of a call chain",
             chain.size() - std::ranges::count_if(chain, is_context_mark),
             constant(deepest, "sample_max_stack"));
@@ -125,7 +133,7 @@ class SampleCheck {
     if (attr_.exclude_callchain_user)
       equal("callchain-user", kName, std::ranges::count(chain, uint64_t{PERF_CONTEXT_USER}),
             constant(0));
-    if (chain.size() > 1 && is_user() && sample_.ip && !event_.skids())
+    if (chain.size() > 1 && !is_deferred && is_user() && sample_.ip && !event_.skids())
       equal("callchain-start", "a call chain's first address", chain[1],
             field("the sample's", *sample_.ip));
   }
@@ -133,7 +141,13 @@ class SampleCheck {
   void registers(const Registers& registers, uint64_t mask, bool are_the_samples) {
     const uint64_t counter = run_.machine.abi.program_counter;
     if (event_.task == kEveryTask || !are_the_samples) return;
-    equal("register-abi", "the registers' ABI", registers.abi, constant(PERF_SAMPLE_REGS_ABI_64));
+    // Only the 32-bit program lies so low.
+    const bool may_be_compat = run_.program.any<op::Exec>(std::mem_fn(&op::Exec::compat));
+    const bool is_compat = may_be_compat && is_user() &&
+                           sample_.ip.value_or(~uint64_t{0}) >> 32 == 0 && !event_.skids();
+    if (is_compat || !may_be_compat)
+      equal("register-abi", "the registers' ABI", registers.abi,
+            constant(is_compat ? PERF_SAMPLE_REGS_ABI_32 : PERF_SAMPLE_REGS_ABI_64));
     const auto position = static_cast<size_t>(std::popcount(mask & (counter - 1)));
     if ((mask & counter) != 0 && sample_.ip && !event_.skids() &&
         position < registers.values.size())
@@ -154,7 +168,11 @@ class SampleCheck {
         event_, "raw-size",
         field("the size of raw data with its length", sample_.raw->size() + sizeof(uint32_t)),
         Relation::kMultipleOf, constant(8));
-    if (sampler_ != nullptr && sampler_->raw_data_starts_with_config)
+    if (event_.is_tracing() && sample_.tid)
+      equal("raw-task", "the task in a tracepoint's raw data",
+            ByteReader(*sample_.raw).read<uint64_t>() >> 32, field("the sample's", *sample_.tid));
+    if (sampler_ != nullptr && sampler_->raw_data_starts_with_config &&
+        !event_.is_unlisted_tracepoint())
       equal("raw-type", "the type in a tracepoint's raw data",
             ByteReader(*sample_.raw).read<uint16_t>(), constant(attr_.config, "its id"));
   }
@@ -195,9 +213,13 @@ class SampleCheck {
 void expect_own_task(const Run& run, int index, int step, uint32_t pid, uint32_t tid,
                      Verdict& verdict) {
   const EventState& event = run.event(index);
-  if (event.task == kEveryTask) return;
+  if (event.task == kEveryTask || event.is_unlisted_tracepoint()) return;
   std::string actor = event.task;
   for (const ActorState& spawn : run.final_state().actors) {
+    if (spawn.is_nameless && verdict.abstains(run.follows(index, spawn.name) != Tri::kNo,
+                                              "the event follows a task whose id is not known"))
+      return;
+    if (spawn.is_nameless) continue;
     if (run.tid_of(spawn.name) == tid && run.follows(index, spawn.name) != Tri::kNo)
       actor = spawn.name;
   }

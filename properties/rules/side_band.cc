@@ -4,7 +4,9 @@
 #include <algorithm>
 #include <functional>
 
+#include "base/text.h"
 #include "program/resolve.h"
+#include "properties/rules/counting.h"
 #include "properties/rules/samples.h"
 #include "properties/rules/topics.h"
 #include "properties/tracer.h"
@@ -50,6 +52,8 @@ bool asks_for(const EventState& event, const RawRecord& record) {
       return attr.cgroup;
     case PERF_RECORD_TEXT_POKE:
       return attr.text_poke;
+    case kRecordDeferredCallchain:
+      return attr.defer_output;
     default:
       return true;
   }
@@ -129,6 +133,39 @@ struct Debt {
   std::function<bool(const SideBand&)> is_paid_by;
 };
 
+bool describes_library(const SideBand& record, const Moment& moment, const Attr& attr) {
+  const auto report = ByteReader(moment.result->data).read<CallReport>();
+  const bool is_named = moment.step->get<op::Call>().overlay ? record.name == kOverlaidLibrary
+                                                             : contains(record.name, kLibraryName);
+  if (record.address != report.address || record.file_offset != 0 ||
+      !(is_named || moment.result->fault_injected))
+    return false;
+  if (!attr.mmap2) return true;
+  ByteReader file(record.file);
+  if (attr.build_id)
+    return file.read<uint32_t>() == kLibraryBuildId.size() &&
+           as_text(file.take(kLibraryBuildId.size())) == kLibraryBuildId;
+  return file.read<uint64_t>() != 0 && file.read<uint64_t>() == report.inode;
+}
+
+// Those of steps that only the whole machine's administrator may take.
+std::optional<Debt> rare_debt_of(const Moment& moment, const Attr& attr) {
+  const Step& step = *moment.step;
+  if (step.is<op::Unshare>() && attr.namespaces)
+    return Debt{"no-namespaces-record", PERF_RECORD_NAMESPACES,
+                [&](const SideBand& record) { return record.tid == moment.result->tid; }};
+  if (step.is<op::MakeCgroup>() && attr.cgroup && !moment.result->fault_injected)
+    return Debt{"no-cgroup-record", PERF_RECORD_CGROUP,
+                [](const SideBand& record) { return record.name.ends_with("pmucheck/inner"); }};
+  if (step.is<op::SetBpf>() && attr.bpf_event)
+    return Debt{"no-bpf-record", PERF_RECORD_BPF_EVENT,
+                [](const SideBand& record) { return record.details == PERF_BPF_EVENT_PROG_LOAD; }};
+  if (step.is<op::SetBpf>() && attr.ksymbol)
+    return Debt{"no-ksymbol-record", PERF_RECORD_KSYMBOL,
+                [](const SideBand& record) { return record.name.starts_with("bpf_prog_"); }};
+  return std::nullopt;
+}
+
 std::optional<Debt> debt_of(const Run& run, const Moment& moment, const Attr& attr) {
   const uint32_t mmap_type = attr.mmap2 ? PERF_RECORD_MMAP2 : PERF_RECORD_MMAP;
   const Step& step = *moment.step;
@@ -148,6 +185,10 @@ std::optional<Debt> debt_of(const Run& run, const Moment& moment, const Attr& at
                          record.protection.value_or(protection) == protection;
                 }};
   }
+  if (step.is<op::Call>() && attr.mmap &&
+      ByteReader(moment.result->data).read<CallReport>().address != 0)
+    return Debt{"no-record-of-file", mmap_type,
+                [&](const SideBand& record) { return describes_library(record, moment, attr); }};
   if (step.is<op::Rename>() && attr.comm) {
     return Debt{"no-comm-record", PERF_RECORD_COMM, [&moment](const SideBand& record) {
                   return record.name == renamed_at(moment.index) &&
@@ -161,7 +202,7 @@ std::optional<Debt> debt_of(const Run& run, const Moment& moment, const Attr& at
                          record.parent_tid == moment.result->tid;
                 }};
   }
-  return std::nullopt;
+  return rare_debt_of(moment, attr);
 }
 
 // An exit or exec happens on the actor, whose CPU is not known.
@@ -186,7 +227,34 @@ std::optional<Debt> debt_of_ending(const Run& run, const Moment& moment, int ind
   return std::nullopt;
 }
 
+// The record is written before the thread is back in user mode.
+void expect_deferred_callchains(const Run& run, Verdict& verdict) {
+  for_each_sample(run, [&](int index, const Record& record, const Sample& sample) {
+    const std::vector<uint64_t> chain = sample.callchain.value_or(std::vector<uint64_t>());
+    const Moment& moment = run.moments[record.step];
+    const RingHistory* ring = sole_ring(run, index, record.step);
+    const Attr& attr = run.event(index).attr;
+    if (chain.size() < 2 || chain.end()[-2] != kContextUserDeferred || !attr.defer_output ||
+        ring == nullptr || !run.is_written_here(*ring) || attr.freq ||
+        run.event(index).is_clock() || !moment.did<op::Touch, op::Rename>() ||
+        run.watched(index, moment) != Tri::kYes ||
+        verdict.abstains(!has_kept_every_sample(*ring, run.event(index), record.step),
+                         kRecordsMayBeLost))
+      return;
+    const auto has_its_cookie = [&](const Record& other) {
+      return other.type == kRecordDeferredCallchain &&
+             ByteReader(other.body).read<uint64_t>() == chain.back();
+    };
+    verdict.expect(run.event(index), "no-deferred-callchain",
+                   seen("the number of records with a sample's cookie",
+                        std::ranges::count_if(ring->records, has_its_cookie), record.step),
+                   Relation::kAtLeast, constant(1));
+  });
+}
+
 void check_presence(const Run& run, Verdict& verdict) {
+  if (run.program.any<op::Open>([](const op::Open& open) { return open.attr.defer_output; }))
+    expect_deferred_callchains(run, verdict);
   for (const Moment& moment : run.moments) {
     if (!moment.result->succeeded()) continue;
     const bool is_ending = moment.step->is<op::Exit, op::Exec>();
@@ -221,8 +289,9 @@ void check_presence(const Run& run, Verdict& verdict) {
 constexpr Rule kRules[] = {
     {.id = "rec.side-band",
      .statement =
-         "An enabled event that asks for them gets an MMAP, COMM, FORK or EXIT record that "
-         "describes each mapping, renaming, exec, new task and exit of what it watches.",
+         "An enabled event that asks for them gets a record that describes each mapping, renaming, "
+         "exec, new task, exit, namespace, cgroup and BPF program of what it watches. That of a "
+         "file has its name, and its inode or build id. A deferred call chain follows its sample.",
      .exceptions = "The record may be lost from a full or paused ring. mmap2 only chooses the "
                    "form, and asks for nothing by itself. With no memory for a file's name, it "
                    "says //enomem.",

@@ -30,5 +30,7 @@ std::span<const Rule> precise_rules();
 std::span<const Rule> branch_rules();
 std::span<const Rule> life_rules();
 std::span<const Rule> race_rules();
+std::span<const Rule> probe_rules();
+std::span<const Rule> time_rules();
 
 }  // namespace pmucheck

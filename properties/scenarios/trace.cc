@@ -121,6 +121,13 @@ void add_trace_scenarios(const Pmu& pmu, Scenarios& scenarios) {
   add_attach(pmu, scenarios, "attach-to-threads-with-kernel", "");
   add_recovery(pmu, scenarios);
   add_enable_after_truncation(pmu, scenarios);
+  if (scenarios.machine.variant != kRoomyVariant) return;
+  scenarios.add(pmu, "largest-area",
+                format("open a {} disabled\nmap a pages=1\nmap-aux a pages={}\nioctl a "
+                       "enable\n{}ioctl a disable\npoll a\n",
+                       Scenarios::event(pmu), (uint64_t{2} << 30) / scenarios.machine.page_size,
+                       Scenarios::work(pmu)),
+                {});
 }
 
 }  // namespace pmucheck

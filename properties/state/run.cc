@@ -180,6 +180,13 @@ uint32_t Run::tid_of(const std::string& actor) const {
   return transcript.tid;
 }
 
+Tri Run::follows(int index, const std::string& actor) const {
+  const State& state = final_state();
+  const bool may_have_moved = event(index).in_cgroup && !state.process_of(actor).empty() &&
+                              program.has<op::Enter, op::RemoveCgroup>();
+  return may_have_moved ? Tri::kMaybe : state.follows(index, actor);
+}
+
 std::optional<unsigned> Run::function_at(uint64_t address) const {
   const uint64_t offset = address - transcript.workload_address;
   if (offset >= machine.workload_code.size()) return std::nullopt;
@@ -248,7 +255,8 @@ Tri Run::watched(int index, const WorkDone& work, bool trust_late_start) const {
   const EventState& event = state.events[index];
   if (event.is_among_devices) return std::min(state.running(index), Tri::kMaybe);
   if (event.cpu && event.cpu != work.cpu) return Tri::kNo;
-  Tri answer = std::min(state.running(index), follows(index, work.actor));
+  Tri answer = std::min(state.running(index), event.in_cgroup ? state.follows(index, work.actor)
+                                                              : follows(index, work.actor));
   if (event.started_late && !trust_late_start) answer = std::min(answer, Tri::kMaybe);
   for (const int member : state.group_of(index)) {
     const EventState& other = state.events[member];
@@ -311,7 +319,7 @@ bool Run::was_reset(int index, int from_step, int to_step) const {
 bool Run::follows_busy_actor(int index, std::optional<unsigned> function) const {
   return std::ranges::any_of(final_state().actors, [&](const ActorState& actor) {
     return actor.busy && follows(index, actor.name) != Tri::kNo &&
-           (!function || actor.function.value_or(0) == *function);
+           (!function || (!actor.is_nameless && actor.function.value_or(0) == *function));
   });
 }
 

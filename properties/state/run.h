@@ -96,9 +96,8 @@ class Run {
   uint32_t pid_of(const std::string& actor) const {
     return tid_of(final_state().process_of(actor));
   }
-  Tri follows(int event, const std::string& actor) const {
-    return final_state().follows(event, actor);
-  }
+  // At any time.
+  Tri follows(int event, const std::string& actor) const;
   // Whether it was counting while a step ran.
   Tri watched(int event, const Moment& moment) const;
   // Whether only the agent's own thread writes to the ring, so that nothing is ever half done.

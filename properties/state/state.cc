@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "program/resolve.h"
 #include "properties/driver.h"
 
@@ -30,6 +31,20 @@ bool EventState::needs_counter() const {
   return driver != nullptr && driver->scheduling == Scheduling::kSharedCounter;
 }
 
+bool EventState::is_tracing() const {
+  return driver != nullptr && driver->filters_by_expression;
+}
+
+// One event may give its number, and the other its name.
+bool EventState::shares_tracepoint_with(const EventState& other) const {
+  const auto short_name = [](const EventState& event) {
+    return event.is_unlisted_tracepoint() ? cut(event.aim.tracepoint, ':').second
+                                          : std::string_view(event.listed_name);
+  };
+  return kind() == "tracepoint" && pmu == other.pmu &&
+         (short_name(*this) == short_name(other) || !is_named || !other.is_named);
+}
+
 bool EventState::skids() const {
   return driver != nullptr && driver->sampler != nullptr && driver->sampler->skids;
 }
@@ -53,6 +68,34 @@ void State::attach(int event, int ring) {
   EventState& attached = events[event];
   attached.needs_restart |= attached.is_trace();
   attached.ring = ring;
+}
+
+void State::add_actor(ActorState actor) {
+  actor.spawned_at = steps;
+  actor.cgroup_depth = actor.cgroup ? 1 : cgroup_depth_of(actor.by);
+  actors.push_back(std::move(actor));
+}
+
+void State::end_task(const std::string& actor_name, bool is_exec) {
+  for (int index = 0; index < std::ssize(events); ++index) {
+    EventState& event = events[index];
+    if (!event.is_alive() || event.task == kEveryTask || follows(index, actor_name) == Tri::kNo)
+      continue;
+    const bool is_own = event.task == actor_name;
+    if (is_exec && event.attr.enable_on_exec && event.on != Tri::kYes)
+      event.on = is_own ? Tri::kYes : Tri::kMaybe;
+    if (is_exec && !event.attr.remove_on_exec) continue;
+    (is_own ? event.task_is_gone : event.lost_a_copy) = true;
+    if (is_own) event.on = Tri::kNo;
+    const Indices group = group_of(index);
+    if (!is_exec || group.size() == 1) continue;
+    for (const int member : group) {
+      EventState& other = events[member];
+      other.group_is_unknown = other.may_stop_itself = other.has_left_group = true;
+    }
+  }
+  for (ActorState& actor : actors)
+    (is_exec ? actor.has_execed : actor.has_exited) |= actor.name == actor_name;
 }
 
 void State::may_strand(int event) {
@@ -115,9 +158,22 @@ bool State::acts_as_other_user(std::string_view actor_name) const {
          (spawn->uid.value_or(machine->uid) != machine->uid || acts_as_other_user(spawn->by));
 }
 
+bool State::has_capability(std::string_view actor_name, int capability) const {
+  if (!acts_as_other_user(actor_name)) return machine->has_capability(capability);
+  const ActorState& spawn = *actor(actor_name);
+  return spawn.uid ? (spawn.kept_capabilities() >> capability & 1) != 0
+                   : has_capability(spawn.by, capability);
+}
+
+int State::cgroup_depth_of(std::string_view actor_name) const {
+  const ActorState* process = actor(process_of(actor_name));
+  return process != nullptr ? process->cgroup_depth : 0;
+}
+
 Privilege State::privilege_of(std::string_view actor_name) const {
-  return {machine->has_perfmon() && !acts_as_other_user(actor_name),
-          paranoid.value_or(machine->paranoid)};
+  const auto has = [&](int capability) { return has_capability(actor_name, capability); };
+  return {has(CAP_PERFMON) || has(CAP_SYS_ADMIN), paranoid.value_or(machine->paranoid),
+          has(CAP_SYS_ADMIN), has(CAP_SYS_PTRACE), has(CAP_KILL)};
 }
 
 std::string State::process_of(std::string_view actor_name) const {
@@ -129,10 +185,8 @@ std::string State::process_of(std::string_view actor_name) const {
 Tri State::follows(int event, const std::string& actor_name) const {
   const EventState& follower = events[event];
   const ActorState* spawn = actor(actor_name);
-  if (follower.in_cgroup) {
-    if (spawn == nullptr) return Tri::kNo;
-    return spawn->cgroup ? Tri::kYes : follows(event, spawn->by);
-  }
+  if (follower.in_cgroup)
+    return cgroup_depth_of(actor_name) >= follower.cgroup_depth ? Tri::kYes : Tri::kNo;
   if (follower.task == actor_name || follower.task == kEveryTask) return Tri::kYes;
   if (!follower.attr.inherit || spawn == nullptr || spawn->spawned_at < follower.opened_at)
     return Tri::kNo;
@@ -169,15 +223,20 @@ EventState State::describe(const op::Open& open, const ActorRef& opener) const {
           .is_named = is_named,
           .listed_name = is_named ? open.event.terms[0].name : "",
           .attr = as_read_by_kernel(resolved ? resolved->attr : open.attr, open.attr_size),
+          .aim = resolved ? resolved->aim : Aim(),
           .attr_size = open.attr_size,
-          .task = open.target == kCgroup ? ActorRef(kEveryTask)
-                  : open.target.empty()  ? opener
-                                         : open.target,
-          .in_cgroup = open.target == kCgroup,
+          .task = open.is_on_a_cgroup() ? ActorRef(kEveryTask)
+                  : open.target.empty() ? opener
+                                        : open.target,
+          .in_cgroup = open.is_on_a_cgroup(),
+          .cgroup_depth = open.target == kInnerCgroup ? 2
+                          : open.target == kCgroup    ? 1
+                                                      : 0,
           .cpu = open.cpu,
           .opener = opener,
           .privilege = privilege_of(opener),
           .opened_at = steps,
+          .deepest_callchain = stack_limit(),
           .is_among_devices = pmu != nullptr && pmu->is_system,
           .first_period = open.attr.sample_period};
 }

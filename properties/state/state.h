@@ -5,6 +5,7 @@
 
 #include "machine/machine.h"
 #include "program/program.h"
+#include "program/resolve.h"
 #include "properties/state/sessions.h"
 
 namespace pmucheck {
@@ -22,6 +23,9 @@ using Indices = boost::container::small_vector<int, 8>;
 struct Privilege {
   bool has_perfmon = false;
   int paranoid = 2;
+  bool is_administrator = false;
+  bool may_trace = false;  // Any task.
+  bool may_signal = false;
 
   bool may_watch_kernel() const { return has_perfmon || paranoid < 2; }
 };
@@ -36,6 +40,7 @@ enum class Quantity {
   kPageFaults,
   kMinorFaults,
   kRenames,
+  kCalls,  // Of one function of the library, or returns from it.
   kBreakpointHits,
   kStores,  // Each of the workload's, and nothing else.
 };
@@ -47,14 +52,17 @@ struct EventState {
   bool is_named = false;           // By one name, rather than by the values of fields.
   std::string listed_name;         // That name.
   Attr attr;                       // As far as the kernel reads it.
+  Aim aim;
   Number attr_size;
   std::string task;        // An actor, kEveryTask, or empty for the agent's own thread.
   bool in_cgroup = false;  // With kEveryTask: only the tasks of the cgroup.
+  int cgroup_depth = 0;    // 1 for the outer, 2 for the inner, and more once that has been removed.
   Number cpu;
   std::string opener;
   Privilege privilege;  // The opener's.
   int opened_at = 0;
   int released_at = std::numeric_limits<int>::max();
+  uint64_t deepest_callchain = 0;
 
   bool fd_open = true;
   bool data_mapped = false;
@@ -62,11 +70,14 @@ struct EventState {
   int leader = kNone;  // Its own index when it leads.
   int ring = kNone;
   std::string filter;
+  Number bpf;  // What its program does.
+  int bpf_set_at = 0;
 
   Tri on = Tri::kNo;
   bool needs_restart = false;    // It was on when it could not start, so it may be idle.
   bool may_stop_itself = false;  // By an overflow limit or by entering the error state.
   bool has_left_group = false;
+  bool lost_a_member = false;
   // A group stays among the counters once one has joined it, even after that has gone.
   bool is_among_counters = false;
   // The same for a system PMU, whose driver chooses the group's CPU.
@@ -113,6 +124,11 @@ struct EventState {
   bool is_clock() const { return quantity() == Quantity::kTime; }
   bool counts_exactly() const { return quantity() >= Quantity::kOccurrences; }
   bool counts_stores() const { return quantity() == Quantity::kStores; }
+  // A tracepoint or a probe.
+  bool is_tracing() const;
+  // Some tracepoints count amounts, or fire for another task than the one that runs.
+  bool is_unlisted_tracepoint() const { return !aim.tracepoint.empty(); }
+  bool shares_tracepoint_with(const EventState& other) const;
 
   // Its CLOCK_*, or kNone for perf's own clock.
   int clock() const { return attr.use_clockid ? static_cast<int>(attr.clockid) : kNone; }
@@ -149,6 +165,10 @@ struct ActorState : op::Spawn {
   ActorRef by;  // Who spawned it.
   int spawned_at = 0;
   bool has_execed = false;
+  bool has_exited = false;
+  int cgroup_depth = 0;  // Of a process.
+  // A kernel worker, or a child that a `call` forked. No step can name it, and its id is not known.
+  bool is_nameless = false;
 };
 
 // A kernel takes the fields past the attr's size as 0.
@@ -166,6 +186,11 @@ struct State {
   std::optional<int> paranoid;  // Where the program has set them.
   Number memlock;
   Number rdpmc;
+  Number max_stack;
+  Number mlock_kb;
+  Number max_rate;
+  bool may_throttle = false;  // At any rate at all.
+  bool has_inner_cgroup = false;
   bool started_watchdog = false;
   std::vector<uint64_t> offline_cpus;
   std::vector<uint64_t> late_cpus;  // Offline at first, and brought up since.
@@ -182,6 +207,9 @@ struct State {
   void apply(const Step& step, bool succeeded);
   // Has an event write to that ring, or to none.
   void attach(int event, int ring);
+  void add_actor(ActorState actor);
+  // Those events that followed it lose their task, or a copy.
+  void end_task(const std::string& actor_name, bool is_exec);
 
   // The kernel takes its group apart, and none of them runs again.
   void may_strand(int event);
@@ -189,6 +217,11 @@ struct State {
   void strand_events_of(uint64_t cpu);
 
   bool is_online(uint64_t cpu) const;
+  uint64_t stack_limit() const { return max_stack.value_or(machine->max_stack); }
+  uint64_t rate_limit() const { return max_rate.value_or(machine->max_sample_rate); }
+  uint64_t allowance_pages() const {
+    return mlock_kb ? machine->allowance_for(*mlock_kb) : machine->allowance_pages;
+  }
   bool has_all_devices() const {
     return unbound_devices.empty() && removed_devices.empty() && unloaded_modules.empty();
   }
@@ -198,6 +231,8 @@ struct State {
     return actor(name) != nullptr && actor(name)->has_execed;
   }
   bool acts_as_other_user(std::string_view actor_name) const;
+  bool has_capability(std::string_view actor_name, int capability) const;
+  int cgroup_depth_of(std::string_view actor_name) const;
   Privilege privilege_of(std::string_view actor_name) const;
   // The actor that heads its process: empty for the agent's own.
   std::string process_of(std::string_view actor_name) const;

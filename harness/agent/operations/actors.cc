@@ -20,7 +20,7 @@ CallResult perform(const op::Exit& exit, const StepContext& context) {
 CallResult perform(const op::Exec& exec, const StepContext& context) {
   Actors& actors = context.resources.actors;
   if (actors.tid_of(exec.actor) == 0) return std::nullopt;
-  return actors.exec(exec.actor);
+  return actors.exec(exec);
 }
 
 }  // namespace

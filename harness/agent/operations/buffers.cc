@@ -79,7 +79,7 @@ CallResult perform(const op::Drain& drain, const StepContext& context) {
 CallResult perform(const op::DrainData& drain, const StepContext& context) {
   Ring& ring = context.resources.event(drain.event).ring;
   if (!ring.has_data()) return std::nullopt;
-  return ring.drain_data();
+  return ring.drain_data(drain.bytes.value_or(~uint64_t{0}));
 }
 
 // A poke needs a page besides the control page, and a split two parts.

@@ -11,26 +11,39 @@
 namespace pmucheck::agent {
 namespace {
 
+void aim_at(const Aim& aim, const HeldEvent& event, const Library& library, Attr& attr) {
+  if (event.tracepoint_id) attr.config = *event.tracepoint_id;
+  if (aim.site != nullptr) {
+    attr.config1 = reinterpret_cast<uint64_t>(library.place_of(aim));
+    attr.config2 += aim.site->offset;
+  }
+  if (attr.bp_type != 0 && attr.config1 == 0) {
+    attr.config1 = attr.bp_type == HW_BREAKPOINT_X
+                       ? workload_entry(0)
+                       : reinterpret_cast<uint64_t>(workload_data()) + aim.byte;
+  }
+}
+
 CallResult perform(const op::Open& open, const StepContext& context) {
   Resources& resources = context.resources;
   const std::optional<int> task = resources.task_for(open);
   const std::optional<int> group = resources.descriptor_for(open.group);
   if (!task || !group) return std::nullopt;
 
-  auto [pmu, attr] = *resolve_event(open, resources.machine);
+  HeldEvent& event = resources.event(open.name);
+  auto [pmu, attr, aim] = *resolve_event(open, resources.machine);
+  if (!aim.tracepoint.empty() && !event.tracepoint_id) return std::nullopt;
   if (pmu != nullptr && attr.type == pmu->type) {
     const Devices::LivePmu* live = resources.devices.find(*pmu);
     if (live == nullptr) return std::nullopt;
     attr.type = live->type;
   }
   attr.size = open.attr_size.value_or(sizeof attr);
-  if (attr.bp_type != 0 && attr.config1 == 0) {
-    attr.config1 = attr.bp_type == HW_BREAKPOINT_X ? workload_entry(0)
-                                                   : reinterpret_cast<uint64_t>(workload_data());
-  }
+  aim_at(aim, event, resources.library, attr);
   Bytes buffer(std::clamp<uint64_t>(attr.size, sizeof attr, context.page_size()));
   std::memcpy(buffer.data(), &attr, sizeof attr);
-  if (open.attr_tail && buffer.size() > sizeof attr) buffer.back() = 1;
+  if (open.attr_tail && open.attr_size > kAttrSizeWithoutTail)
+    buffer[std::min<size_t>(attr.size, buffer.size()) - 1] = 1;
 
   const int fd = perf_event_open(buffer.data(), *task, open.cpu_argument(), *group,
                                  open.flags.value_or(0) | open.flags_for_target());
@@ -38,7 +51,6 @@ CallResult perform(const op::Open& open, const StepContext& context) {
     context.outcome.value = ByteReader(buffer).read<Attr>().size;
     return fd;
   }
-  HeldEvent& event = resources.event(open.name);
   // At once, so that a child that is forked meanwhile closes its copy.
   event.fd = Fd(fd);
   // A descriptor that is not an event is not ours to close, whatever the kernel says.
@@ -52,7 +64,7 @@ CallResult perform(const op::Open& open, const StepContext& context) {
 }
 
 CallResult perform(const op::Close& close, const StepContext& context) {
-  return context.if_open(close.event, [](HeldEvent& event) { return ::close(event.fd.release()); });
+  return context.if_open(close.event, [](HeldEvent& event) { return event.close(); });
 }
 
 CallResult perform(const op::Read& read, const StepContext& context) {

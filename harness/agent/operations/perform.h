@@ -37,5 +37,7 @@ CallResult perform_any(const op::ActorFamily& family, const StepContext& context
 CallResult perform_any(const op::SettingFamily& family, const StepContext& context);
 CallResult perform_any(const op::DeviceFamily& family, const StepContext& context);
 CallResult perform_any(const op::CounterFamily& family, const StepContext& context);
+CallResult perform_any(const op::BpfFamily& family, const StepContext& context);
+CallResult perform_any(const op::CgroupFamily& family, const StepContext& context);
 
 }  // namespace pmucheck::agent

@@ -13,6 +13,9 @@ CallResult perform(const op::Online& online, const StepContext& context) {
 
 CallResult perform(const op::Set& set, const StepContext& context) {
   Settings& settings = context.resources.settings;
+  for (const auto& [file, value] : set.sysctls()) {
+    if (settings.set_switch(file, value) != 0) return -1;
+  }
   if (set.paranoid && settings.set_paranoid(static_cast<int64_t>(*set.paranoid)) != 0) return -1;
   if (set.watchdog && settings.set_switch(kWatchdogFile, *set.watchdog) != 0) return -1;
   if (set.rdpmc &&

@@ -40,6 +40,27 @@ CCall c_call(const op::Rename& /*rename*/, const CStepContext& context) {
   return {format("prctl(PR_SET_NAME, {})", c_string(renamed_at(context.index)))};
 }
 
+CCall c_call(const op::Linger& linger, const CStepContext& /*context*/) {
+  return {linger.spinning ? format("spin({})", linger.ms) : format("usleep({})", linger.ms * 1000)};
+}
+
+CCall c_call(const op::Call& call, const CStepContext& /*context*/) {
+  const std::string library = call.overlay ? "overlaid_library" : "library";
+  return {.expression =
+              format("call_library(&{}, {}, {}, {}, {:d})", library, offset_of(call.function()),
+                     call.entry == op::Call::kForking ? "fork_inside" : "escape_inside",
+                     call.times.value_or(1), call.keep),
+          .setup = {format("make_{}();", library)}};
+}
+
+CCall c_call(const op::Unshare& /*unshare*/, const CStepContext& /*context*/) {
+  return {"unshare(CLONE_NEWUTS)"};
+}
+
+CCall c_call(const op::Offload& /*offload*/, const CStepContext& /*context*/) {
+  return {"offload()"};
+}
+
 }  // namespace
 
 std::string c_work(const op::Work& work, const Program& program) {

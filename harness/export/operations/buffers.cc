@@ -48,7 +48,8 @@ CCall c_call(const op::Drain& drain, const CStepContext& context) {
 
 CCall c_call(const op::DrainData& drain, const CStepContext& context) {
   const std::string event = context.name(drain.event);
-  return {format("drain_data(&{})", event), event + ".data.start"};
+  return {format("drain_data(&{}, {})", event, c_number(drain.bytes.value_or(~uint64_t{0}))),
+          event + ".data.start"};
 }
 
 // In `expression`, $ is the mapping.

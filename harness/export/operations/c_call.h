@@ -52,6 +52,8 @@ CCall c_call_any(const op::ActorFamily& family, const CStepContext& context);
 CCall c_call_any(const op::SettingFamily& family, const CStepContext& context);
 CCall c_call_any(const op::DeviceFamily& family, const CStepContext& context);
 CCall c_call_any(const op::CounterFamily& family, const CStepContext& context);
+CCall c_call_any(const op::BpfFamily& family, const CStepContext& context);
+CCall c_call_any(const op::CgroupFamily& family, const CStepContext& context);
 
 // The workload as the CPU runs it.
 std::string c_work(const op::Work& work, const Program& program);

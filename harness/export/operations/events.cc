@@ -34,7 +34,9 @@ std::string c_mask(uint64_t value, BitNames bits, std::string_view prefix) {
 // By name, unless the headers of Linux 6.1 lack it.
 std::string set_attr_field(const std::string& event, const AttrField& field, uint64_t value) {
   const bool is_nameless = field.name.starts_with("reserved") || field.name == "aux_start_paused" ||
-                           field.name == "aux_pause" || field.name == "aux_resume";
+                           field.name == "aux_pause" || field.name == "aux_resume" ||
+                           field.name.starts_with("defer_") ||
+                           field.name.starts_with("sample_simd_");
   if (!is_nameless) {
     const char* prefix = field.name == "sample_type" ? "PERF_SAMPLE_" : "PERF_FORMAT_";
     const bool is_mask = field.name == "sample_type" || field.name == "read_format";
@@ -82,6 +84,25 @@ CLines set_built_in(const std::string& event, const Term& term, const Attr& attr
           format("{}.attr.bp_len = {};", event, is_code ? "CODE_BREAKPOINT_LENGTH" : "8")};
 }
 
+CLines set_aim(const std::string& event, const Aim& aim) {
+  using Holder = ProbeSite::Holder;
+  if (!aim.tracepoint.empty())
+    return {format("set_tracepoint(&{}, {});", event,
+                   c_string(tracepoint_id_file(replace_all(aim.tracepoint, ":", "/"))))};
+  if (aim.byte != 0) return {format("{}.attr.bp_addr += {};", event, aim.byte)};
+  if (aim.site == nullptr) return {};
+  const std::string file = aim.site->holder == Holder::kCompatProgram ? "compat_program"
+                           : aim.through_overlay                      ? "overlaid_library"
+                                                                      : "library";
+  const bool is_made =
+      aim.site->holder == Holder::kLibrary || aim.site->holder == Holder::kCompatProgram;
+  CLines lines = {format("{}.attr.config1 = (uintptr_t){};", event,
+                         is_made ? file + ".path" : c_string(aim.site->text)),
+                  format("{}.attr.config2 += {};", event, aim.site->offset)};
+  if (is_made) lines.insert(lines.begin(), format("make_{}();", file));
+  return lines;
+}
+
 // It ends the test with a skip if the machine lacks something.
 CLines c_attributes(const Program& program, const op::Open& open) {
   const std::string event = c_name(program, open.name);
@@ -94,6 +115,9 @@ CLines c_attributes(const Program& program, const op::Open& open) {
     lines.push_back(format("use_pmu(&{}, {});", event, c_string(open.event.pmu)));
   }
   for (const Term& term : open.event.pmu == kUnownedPmu ? std::vector<Term>() : open.event.terms) {
+    if (is_part_of_aim(term, open.event.pmu) ||
+        (open.event.pmu == "breakpoint" && term.name == "length"))
+      continue;
     const auto* tracepoint = std::ranges::find(
         kTracepoints, term.name, [](std::string_view path) { return cut(path, '/').second; });
     if (const std::optional<Attr> attr = built_in(open, term)) {
@@ -113,11 +137,16 @@ CLines c_attributes(const Program& program, const op::Open& open) {
       lines.push_back(format("set_term(&{}, {});", event, c_string(term.name)));
     }
   }
+  append(lines, set_aim(event, aim_of(open.event, open.event.pmu)));
+  for (const Term& term : open.event.terms) {
+    if (open.event.pmu == "breakpoint" && term.name == "length")
+      lines.push_back(format("{}.attr.bp_len = {};", event, c_number(term.value.value_or(1))));
+  }
   for (const AttrField& field : attr_fields()) {
     if (field.get(open.attr) != 0)
       lines.push_back(set_attr_field(event, field, field.get(open.attr)));
   }
-  if (open.attr_tail && open.attr_size > sizeof(Attr)) {
+  if (open.attr_tail && open.attr_size > kAttrSizeWithoutTail) {
     lines.push_back(format(
         "((char *){0}.words)[({0}.attr.size < PAGE ? {0}.attr.size : PAGE) - 1] = 1;", event));
   }
@@ -132,6 +161,7 @@ std::string open_arguments(const op::Open& open, const std::string& group, uint6
   if (open.target == kEveryTask) task = "-1";
   if (open.target == kMissingTask) task = "NO_SUCH_TASK";
   if (open.target == kCgroup) task = "cgroup_fd";
+  if (open.target == kInnerCgroup) task = "inner_cgroup_fd";
   flags |= open.flags_for_target();
   return format("{}, {}, {}, {}", task, open.cpu_argument(), group,
                 flags != 0 ? c_mask(flags, kFlags, "PERF_FLAG_") : "0");
@@ -145,6 +175,7 @@ CCall c_call(const op::Open& open, const CStepContext& context) {
              .setup = {"", event + ".fd = -1;"}};
   append(call.setup, c_attributes(context.program, open));
   if (open.target == kCgroup) call.setup.emplace_back("open_cgroup();");
+  if (open.target == kInnerCgroup) call.also_if("inner_cgroup_fd >= 0");
   if (context.is_defined(open.target)) call.also_if(context.name(open.target) + "->tid");
   if (open.has_flag(PERF_FLAG_FD_OUTPUT)) return context.redirecting(call, open.name, open.group);
   if (context.is_defined(open.group)) call.also_if(group + " >= 0");

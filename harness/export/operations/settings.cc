@@ -20,6 +20,12 @@ CCall c_call(const op::Online& online, const CStepContext& /*context*/) {
 
 CCall c_call(const op::Set& set, const CStepContext& /*context*/) {
   std::vector<std::string> calls;
+  for (const auto& [file, value] : set.sysctls()) {
+    // The kernel takes a rate only while it may lower it.
+    if (file == kMaxRateFile)
+      calls.push_back(format(R"(change_setting({}, "99"))", c_string(kCpuPercentFile)));
+    calls.push_back(format(R"(change_setting({}, "{}"))", c_string(file), value));
+  }
   if (set.paranoid)
     calls.push_back(
         format(R"(change_setting(PARANOID_FILE, "{}"))", static_cast<int64_t>(*set.paranoid)));
@@ -27,7 +33,7 @@ CCall c_call(const op::Set& set, const CStepContext& /*context*/) {
     calls.push_back(format(R"(change_setting({}, "{}"))", c_string(kWatchdogFile), *set.watchdog));
   if (set.rdpmc) calls.push_back(format(R"(change_setting(user_access_file(), "{}"))", *set.rdpmc));
   if (set.memlock) calls.push_back(format("limit_memlock({})", c_number(*set.memlock)));
-  return {calls.empty() ? "0" : join(calls, " | ")};
+  return {calls.empty() ? "0" : (calls.size() == 1 ? calls[0] : "-(" + join(calls, " || ") + ")")};
 }
 
 }  // namespace

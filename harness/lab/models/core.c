@@ -2,6 +2,7 @@
 /* Connects the device models to the workload, the agent and a timer. */
 #include <linux/cpuhotplug.h>
 #include <linux/cred.h>
+#include <linux/export.h>
 #include <linux/fs.h>
 #include <linux/hrtimer.h>
 #include <linux/miscdevice.h>
@@ -39,6 +40,11 @@ module_param(seed, uint, 0444);
 /* For a patch that holds many planted bugs, this says which one is in effect. */
 unsigned int pmucheck_mutant __ro_after_init;
 module_param_named(mutant, pmucheck_mutant, uint, 0444);
+EXPORT_SYMBOL(pmucheck_mutant);
+
+/* How often each of them has had its chance. */
+unsigned long pmucheck_mutant_chances[1024];
+EXPORT_SYMBOL(pmucheck_mutant_chances);
 
 static LIST_HEAD(models);
 static atomic_t random_calls;

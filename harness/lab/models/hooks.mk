@@ -47,4 +47,8 @@ ifeq ($(obj),kernel/events)
 $(eval $(pmucheck-measure-all))
 endif
 
+ifeq ($(obj),kernel/trace)
+$(call pmucheck-measure,trace_event_perf.o trace_kprobe.o trace_uprobe.o)
+endif
+
 -include $(patsubst %,$(pmucheck-models)/%/hooks.mk,$(pmucheck-devices))

@@ -1,9 +1,12 @@
 #pragma once
 
+#include <algorithm>
+#include <bit>
 #include <variant>
 
 #include "abi/model_abi.h"
 #include "program/constants.h"
+#include "program/library.h"
 #include "program/syntax.h"
 
 // What a task does for events to count.
@@ -74,6 +77,60 @@ struct Rename {
   static TierNeed tier() { return kSafeAnywhere; }
 };
 
-using ActivityFamily = std::variant<Work, Sleep, Touch, Rename>;
+// Lets ticks, timers and deferred work happen.
+struct Linger {
+  uint64_t ms = 1;
+  bool spinning = false;
+
+  static constexpr Syntax kSyntax{
+      .name = "linger",
+      .works_in_any_process = true,
+      .fields = {option<&Linger::ms>("ms", {.least = 1, .largest = 5000}),
+                 option<&Linger::spinning>("spinning")}};
+  TierNeed tier() const {
+    return ms > kSafeLingerMs ? TierNeed(Tier::kDisruptive, "so long a wait") : kSafeAnywhere;
+  }
+};
+
+// Maps the library, unless the process has kept it, and calls into it.
+struct Call {
+  enum Entry { kPlain = 1, kTail = 2, kNested = 4, kRelative = 8, kForking = 16, kEscaping = 32 };
+
+  Number entry;
+  Number times;
+  bool overlay = false;
+  bool keep = false;
+
+  static constexpr std::string_view kEntries[] = {"plain",    "tail",    "nested",
+                                                  "relative", "forking", "escaping"};
+  static constexpr Syntax kSyntax{
+      .name = "call",
+      .works_in_any_process = true,
+      .fields = {option<&Call::entry>("entry",
+                                      {.largest = kEscaping, .bits = kEntries, .is_choice = true}),
+                 option<&Call::times>("times", {.least = 1, .largest = 64}),
+                 option<&Call::overlay>("overlay"), option<&Call::keep>("keep")}};
+  static TierNeed tier() { return kSafeAnywhere; }
+  std::string lack(const Machine& machine) const { return overlay ? lack_of_overlay(machine) : ""; }
+
+  LibraryFunction function() const {
+    return std::min(static_cast<LibraryFunction>(std::countr_zero(entry.value_or(kPlain))),
+                    LibraryFunction::kCalling);
+  }
+};
+
+// Gives the thread a UTS namespace of its own.
+struct Unshare {
+  static constexpr Syntax kSyntax{.name = "unshare", .works_in_any_process = true};
+  static TierNeed tier() { return {Tier::kDisruptive, "making a namespace"}; }
+};
+
+// Has io_uring start a thread in this process, which runs only in the kernel.
+struct Offload {
+  static constexpr Syntax kSyntax{.name = "offload", .works_in_any_process = true};
+  static TierNeed tier() { return {Tier::kDisruptive, "starting a kernel worker"}; }
+};
+
+using ActivityFamily = std::variant<Work, Sleep, Touch, Rename, Linger, Call, Unshare, Offload>;
 
 }  // namespace pmucheck::op

@@ -17,9 +17,14 @@ struct Spawn {
   bool busy = false;
   bool cgroup = false;
   Number uid;
+  Number capabilities;  // Those that it keeps as that user.
   Number function;
   Number loops;
 
+  static constexpr std::string_view kCapabilityNames[] = {"perfmon", "sys-admin", "ipc-lock",
+                                                          "kill", "sys-ptrace"};
+  static constexpr int kCapabilities[] = {CAP_PERFMON, CAP_SYS_ADMIN, CAP_IPC_LOCK, CAP_KILL,
+                                          CAP_SYS_PTRACE};
   static constexpr Syntax kSyntax{
       .name = "spawn",
       .works_in_any_process = true,
@@ -27,6 +32,7 @@ struct Spawn {
                  option<&Spawn::process>("process"), option<&Spawn::busy>("busy"),
                  option<&Spawn::cgroup>("cgroup"),
                  option<&Spawn::uid>("uid", {.largest = kLargestInt}),
+                 option<&Spawn::capabilities>("caps", {.largest = 31, .bits = kCapabilityNames}),
                  option<&Spawn::function>("function", kFunctionValues),
                  option<&Spawn::loops>("loops", kLoopValues)}};
   TierNeed tier() const {
@@ -36,6 +42,7 @@ struct Spawn {
   }
   std::string_view objection() const {
     if (cgroup && !process) return "only a 'process' can join the cgroup";
+    if (capabilities && uid.value_or(0) == 0) return "'caps' needs a 'uid' other than 0";
     if (!busy && (loops || function)) return "only a 'busy' actor takes 'function' and 'loops'";
     return "";
   }
@@ -45,6 +52,13 @@ struct Spawn {
     return cgroup ? lack_of_cgroup(machine) : "";
   }
 
+  // As the kernel numbers them.
+  uint64_t kept_capabilities() const {
+    uint64_t kept = 0;
+    for (size_t bit = 0; bit < std::size(kCapabilities); ++bit)
+      kept |= (capabilities.value_or(0) >> bit & 1) << kCapabilities[bit];
+    return kept;
+  }
   // What a busy actor repeats.
   Work round() const { return {.function = function, .loops = loops}; }
 };
@@ -58,9 +72,15 @@ struct Exit {
 
 struct Exec {
   ActorRef actor;
+  bool compat = false;  // Of a 32-bit program.
 
-  static constexpr Syntax kSyntax{.name = "exec", .fields = {subject<&Exec::actor>()}};
+  static constexpr Syntax kSyntax{
+      .name = "exec", .fields = {subject<&Exec::actor>(), option<&Exec::compat>("compat")}};
   static TierNeed tier() { return kSafeAnywhere; }
+  std::string lack(const Machine& machine) const {
+    return compat && !machine.files.contains(kCompatFile) ? "the kernel runs no 32-bit x86 programs"
+                                                          : "";
+  }
 };
 
 using ActorFamily = std::variant<Spawn, Exit, Exec>;

@@ -82,8 +82,11 @@ struct Drain {
 
 struct DrainData {
   EventRef event;
+  Number bytes;
 
-  static constexpr Syntax kSyntax{.name = "drain-data", .fields = {subject<&DrainData::event>()}};
+  static constexpr Syntax kSyntax{
+      .name = "drain-data",
+      .fields = {subject<&DrainData::event>(), option<&DrainData::bytes>("bytes")}};
   static TierNeed tier() { return kSafeAnywhere; }
 };
 

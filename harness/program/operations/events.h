@@ -38,20 +38,21 @@ struct Open {
 
   // admission.cc adds what depends on the PMU.
   TierNeed tier() const {
-    if (target == kCgroup) return {Tier::kSystem, "a cgroup"};
+    if (is_on_a_cgroup()) return {Tier::kSystem, "a cgroup"};
     return is_cpu_wide() ? TierNeed(Tier::kSystem, "a CPU-wide event") : kSafeAnywhere;
   }
   std::string lack(const Machine& machine) const {
-    return target == kCgroup ? lack_of_cgroup(machine) : "";
+    return is_on_a_cgroup() ? lack_of_cgroup(machine) : "";
   }
 
   bool has_flag(uint64_t flag) const { return (flags.value_or(0) & flag) != 0; }
+  bool is_on_a_cgroup() const { return target == kCgroup || target == kInnerCgroup; }
   bool is_cpu_wide() const {
-    return has_flag(PERF_FLAG_PID_CGROUP) || target == kCgroup || (target == kEveryTask && cpu);
+    return has_flag(PERF_FLAG_PID_CGROUP) || is_on_a_cgroup() || (target == kEveryTask && cpu);
   }
   // perf_event_open's arguments.
   int cpu_argument() const { return cpu ? static_cast<int>(*cpu) : -1; }
-  uint64_t flags_for_target() const { return target == kCgroup ? PERF_FLAG_PID_CGROUP : 0; }
+  uint64_t flags_for_target() const { return is_on_a_cgroup() ? PERF_FLAG_PID_CGROUP : 0; }
 };
 
 struct Close {

@@ -34,16 +34,27 @@ struct Set {
   Number memlock;  // In pages.
   Number watchdog;
   Number rdpmc;
+  Number max_stack;
+  Number max_contexts;
+  Number mlock_kb;
+  Number max_rate;
+  Number cpu_percent;
 
   static constexpr Syntax kSyntax{
       .name = "set",
       .fields = {option<&Set::paranoid>("paranoid"),
                  option<&Set::memlock>("memlock", {.largest = kMostPages}),
                  option<&Set::watchdog>("watchdog", {.largest = 1}),
-                 option<&Set::rdpmc>("rdpmc", {.largest = 2})}};
+                 option<&Set::rdpmc>("rdpmc", {.largest = 2}),
+                 option<&Set::max_stack>("max-stack", {.largest = 1024}),
+                 option<&Set::max_contexts>("max-contexts", {.largest = 1000}),
+                 option<&Set::mlock_kb>("mlock-kb", {.largest = 1 << 20}),
+                 option<&Set::max_rate>("max-rate", {.least = 1, .largest = 1'000'000}),
+                 option<&Set::cpu_percent>("cpu-percent", {.largest = 100})}};
   TierNeed tier() const {
-    return paranoid || watchdog || rdpmc ? TierNeed(Tier::kDisruptive, "changing a sysctl")
-                                         : kSafeAnywhere;
+    return paranoid || watchdog || rdpmc || !sysctls().empty()
+               ? TierNeed(Tier::kDisruptive, "changing a sysctl")
+               : kSafeAnywhere;
   }
   std::string lack(const Machine& machine) const {
     if (watchdog && !machine.files.contains(kWatchdogFile)) return "there is no NMI watchdog";
@@ -51,6 +62,17 @@ struct Set {
   }
   std::string_view objection() const {
     return paranoid && *paranoid + 1 > 3 ? "'paranoid' is -1, 0, 1 or 2" : "";
+  }
+
+  // Those of perf's limits, by their files. The two that may be refused come first.
+  std::vector<std::pair<std::string, uint64_t>> sysctls() const {
+    std::vector<std::pair<std::string, uint64_t>> all;
+    if (max_stack) all.emplace_back(kMaxStackFile, *max_stack);
+    if (max_contexts) all.emplace_back(kMaxContextsFile, *max_contexts);
+    if (mlock_kb) all.emplace_back(kMlockFile, *mlock_kb);
+    if (max_rate) all.emplace_back(kMaxRateFile, *max_rate);
+    if (cpu_percent) all.emplace_back(kCpuPercentFile, *cpu_percent);
+    return all;
   }
 };
 

@@ -2,7 +2,10 @@
 
 #include <linux/hw_breakpoint.h>
 
+#include <bit>
+
 #include "program/resolve.h"
+#include "properties/operations/dice.h"
 #include "properties/state/run.h"
 
 namespace pmucheck {
@@ -17,15 +20,34 @@ Quantity quantity(const EventState& event) {
 
 std::optional<Operand> address(const EventState& event, const Run& run) {
   if (event.attr.config1 != 0 || run.program.has<op::Modify>()) return std::nullopt;
-  return constant(event.attr.bp_type == HW_BREAKPOINT_X ? run.transcript.workload_address
-                                                        : run.transcript.data_address,
+  return constant(event.attr.bp_type == HW_BREAKPOINT_X
+                      ? run.transcript.workload_address
+                      : run.transcript.data_address + event.aim.byte,
                   "the breakpoint's");
 }
 
 void vet_open(const EventState& event, const State& state, Prediction& prediction) {
   constexpr int kFewestSlots = 2;  // That an architecture allows.
   prediction.excuse(state.slots_taken() >= kFewestSlots, ENOSPC);
-  prediction.excuse(!event.is_named || event.attr.config2 == 0, {EINVAL, EOPNOTSUPP, EPERM});
+  const Attr& attr = event.attr;
+  const uint64_t length = attr.config2;
+  const bool is_in_the_word =
+      (attr.bp_type == HW_BREAKPOINT_W || attr.bp_type == HW_BREAKPOINT_RW) && attr.config1 == 0 &&
+      length != 0 && length <= sizeof(uint64_t);
+  prediction.excuse((!event.is_named && !is_in_the_word) || length == 0,
+                    {EINVAL, EOPNOTSUPP, EPERM});
+  const bool fits = state.machine->abi.watches_any_bytes
+                        ? event.aim.byte + length <= sizeof(uint64_t)
+                        : std::has_single_bit(length) && event.aim.byte % length == 0;
+  prediction.refuse(is_in_the_word && !fits, "open.bad-fields", "breakpoint-alignment", EINVAL);
+}
+
+void choose_bytes(op::Open& open, const Pmu& /*pmu*/, const Machine& /*machine*/, Dice& dice) {
+  if (open.event.terms.front().name == "execute-work" || !dice.chance(30, "breakpoint-bytes"))
+    return;
+  const uint64_t length = dice.chance(75) ? dice.one_of({1, 2, 4}) : dice.between(1, 9);
+  const uint64_t offset = dice.chance(75) ? dice.below(8) / length * length : dice.below(8);
+  open.event.terms.insert(open.event.terms.end(), {{"length", length}, {"offset", offset}});
 }
 
 TermMenu menu(const Pmu& pmu, const Machine& /*machine*/) {
@@ -60,6 +82,7 @@ const Driver& breakpoint_driver() {
                               .sampler = &kSampler,
                               .vet_open = vet_open,
                               .menu = menu,
+                              .embellish = choose_bytes,
                               .add_scenarios = add_scenarios};
   return kDriver;
 }

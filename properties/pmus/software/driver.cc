@@ -71,6 +71,21 @@ void add_lives(const Pmu& software, Scenarios& all) {
           "open a dummy:u\nmap a pages=2\nreshape a how=move\nreshape a how=unmap-part\npoke "
           "a\nioctl a modify\nioctl a bad-argument command=id\n",
           {"data.no-split", "data.read-only"});
+  all.add(software, "time-in-a-child",
+          "open a task-clock:u inherit read_format=time_enabled+time_running\nspawn p process\n"
+          "linger ms=8 spinning by=p\nexit p\nread a\n",
+          {"read.time-spent"});
+  all.add(software, "mapped-file",
+          "open a dummy:u mmap mmap2 build_id\nopen b dummy:u mmap mmap2\nmap a pages=1\nmap b "
+          "pages=1\ncall\n",
+          {"rec.side-band"});
+  if (all.machine.tier != Tier::kDisruptive) return;
+  all.add(
+      software, "lowered-limits",
+      "set max-rate=100 max-stack=2\nopen a task-clock:u sample_period=200000 "
+      "sample_type=callchain disabled\n"
+      "map a pages=4\nset max-stack=3\nioctl a enable\nlinger ms=20 spinning\nioctl a disable\n",
+      {"sysctl.callchain-limits", "sample.throttled"});
 }
 
 void add_scenarios(const Pmu& pmu, Scenarios& all) {

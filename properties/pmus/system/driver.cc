@@ -75,7 +75,7 @@ void embellish(op::Open& open, const Pmu& pmu, const Machine& machine, Dice& dic
                .pinned = chosen.pinned,
                .exclusive = chosen.exclusive};
   open.attr_size.reset();
-  if (pmu.cpus.empty() && open.target != kCgroup && dice.chance(50)) return;
+  if (pmu.cpus.empty() && !open.is_on_a_cgroup() && dice.chance(50)) return;
   open.target = kEveryTask;
   open.cpu =
       dice.pick(dice.chance(15, "other-reader") ? machine.online_cpus : machine.cpus_for(pmu));

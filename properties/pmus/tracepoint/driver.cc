@@ -1,11 +1,15 @@
 #include "properties/driver.h"
 
+#include "base/text.h"
+#include "properties/operations/dice.h"
+
 namespace pmucheck {
 namespace {
 
 constexpr const char* kRename = "task_rename";
 
 Quantity quantity(const EventState& event) {
+  if (event.is_unlisted_tracepoint()) return Quantity::kUnknown;
   const auto rename = event.pmu->events.find(kRename);
   const bool is_rename = rename != event.pmu->events.end() &&
                          rename->second == "config=" + std::to_string(event.attr.config);
@@ -15,6 +19,8 @@ Quantity quantity(const EventState& event) {
 void vet_open(const EventState& event, const State& /*state*/, Prediction& prediction) {
   prediction.excuse(!event.privilege.has_perfmon && event.privilege.paranoid >= 0, EPERM);
   prediction.excuse(!event.is_named, {EINVAL, ENOENT});
+  // A tracepoint may have a rule of its own.
+  prediction.excuse(event.is_unlisted_tracepoint(), EPERM);
 }
 
 TermMenu menu(const Pmu& pmu, const Machine& /*machine*/) {
@@ -22,6 +28,32 @@ TermMenu menu(const Pmu& pmu, const Machine& /*machine*/) {
   for (const auto& [name, terms] : pmu.events) menu.events.push_back(name);
   if (pmu.events.contains(kRename)) menu.favourite_events = {kRename};
   return menu;
+}
+
+void choose_any(op::Open& open, const Pmu& /*pmu*/, const Machine& machine, Dice& dice) {
+  // The wakeup for a sample fires these, so that one sample could lead to the next for ever.
+  constexpr std::string_view kEndless[] = {"irq_vectors", "ipi", "csd",  "irq",
+                                           "signal",      "rcu", "lock", "preemptirq"};
+  if (dice.chance(70))
+    open.attr.exclude_kernel = open.attr.exclude_kernel && !machine.may_watch_kernel();
+  if (machine.tier != Tier::kDisruptive || machine.tracepoints.empty() ||
+      !dice.chance(35, "any-tracepoint"))
+    return;
+  const bool is_the_schedulers = dice.chance(50);
+  std::string name = dice.pick(machine.tracepoints);
+  for (int attempt = 0; is_the_schedulers && attempt < 30 && !name.starts_with("sched:"); ++attempt)
+    name = dice.pick(machine.tracepoints);
+  if (std::ranges::count(kEndless, cut(name, ':').first) == 0) open.event.terms = {{name}};
+}
+
+void add_scenarios(const Pmu& pmu, Scenarios& all) {
+  if (!all.machine.has_bpf || !pmu.events.contains(kRename)) return;
+  all.add(pmu, "steered-by-bpf",
+          "open t dummy:u bpf_event ksymbol\nmap t pages=2\nopen a tracepoint/task_rename/ "
+          "sample_period=1\nmap a pages=1\n"
+          "ioctl a set-bpf does=drop link\nioctl a set-bpf does=pass\nioctl a "
+          "query-bpf\nrename\ndetach-bpf a\nioctl a query-bpf\n",
+          {"bpf.attach", "bpf.steers"});
 }
 
 // Switching a tracepoint on patches the kernel's code for everyone.
@@ -43,7 +75,9 @@ const Driver& tracepoint_driver() {
                               .menu = menu,
                               .subject_weight = 1,
                               .companion_weight = 1,
-                              .is_usable = is_usable};
+                              .is_usable = is_usable,
+                              .embellish = choose_any,
+                              .add_scenarios = add_scenarios};
   return kDriver;
 }
 
