@@ -21,10 +21,11 @@ include_directories(${PROJECT_SOURCE_DIR}/harness ${PROJECT_SOURCE_DIR})
 include(cmake/layer.cmake)
 
 # One library a directory. Each links only those above it here, so this is the order of layers.
-layer(base harness/base CONTROLLER_ONLY duration.cc log.cc)
+layer(base harness/base CONTROLLER_ONLY duration.cc log.cc nesting.cc)
 layer(abi harness/abi USES base)
 layer(machine harness/machine USES abi)
-layer(program harness/program USES machine CONTROLLER_ONLY minimize.cc parse.cc print.cc)
+layer(program harness/program USES machine
+      CONTROLLER_ONLY event_text.cc minimize.cc parse.cc print.cc value_text.cc)
 layer(transcript harness/transcript USES program CONTROLLER_ONLY recording.cc)
 layer(agent harness/agent USES transcript)
 
@@ -61,12 +62,13 @@ layer(lab harness/lab USES transcript)
 layer(target harness/target USES lab)
 layer(report harness/report USES transcript archive z)
 layer(export harness/export USES report)
+layer(import harness/import USES program)
 layer(rules properties USES transcript trace EXCEPT generators/)
 layer(generators properties/generators USES rules rapidcheck)
 layer(examine harness/examine USES generators target report)
 add_subdirectory(fuzzers)
 layer(validate harness/validate USES fuzzers)
-layer(cli harness/cli USES validate export)
+layer(cli harness/cli USES validate export import)
 set_property(SOURCE harness/base/log.cc PROPERTY COMPILE_DEFINITIONS SPDLOG_FMT_EXTERNAL)
 set_property(SOURCE harness/lab/places.cc PROPERTY COMPILE_DEFINITIONS
              PMUCHECK_SOURCE_DIRECTORY="${PROJECT_SOURCE_DIR}")

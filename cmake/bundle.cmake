@@ -30,4 +30,5 @@ endif()
 install(TARGETS pmucheck-agent DESTINATION . ${in_bundle})
 install(DIRECTORY corpus DESTINATION . ${in_bundle})
 install(DIRECTORY harness/lab/boards DESTINATION harness/lab ${in_bundle})
-install(FILES harness/export/c_runtime.c.in DESTINATION harness/export ${in_bundle})
+install(FILES harness/export/c_runtime.c.in harness/export/plain_runtime.c.in
+        DESTINATION harness/export ${in_bundle})

@@ -10,7 +10,8 @@ install(DIRECTORY corpus DESTINATION ${home})
 install(DIRECTORY harness/lab/boards harness/lab/config DESTINATION ${home}/harness/lab)
 install(DIRECTORY harness/lab/models DESTINATION ${home}/harness/lab PATTERN model_abi.h EXCLUDE)
 install(FILES harness/abi/model_abi.h DESTINATION ${home}/harness/lab/models)
-install(FILES harness/export/c_runtime.c.in DESTINATION ${home}/harness/export)
+install(FILES harness/export/c_runtime.c.in harness/export/plain_runtime.c.in
+        DESTINATION ${home}/harness/export)
 
 set(made ${PROJECT_BINARY_DIR}/manual)
 file(MAKE_DIRECTORY ${made}/bin)

@@ -5,7 +5,7 @@ find_library(LIBFUZZER libclang_rt.fuzzer_no_main-${CMAKE_SYSTEM_PROCESSOR}.a
 
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_library(fuzzers STATIC ${sources})
-target_link_libraries(fuzzers PUBLIC examine PRIVATE ${LIBFUZZER})
+target_link_libraries(fuzzers PUBLIC examine import PRIVATE ${LIBFUZZER})
 use_precompiled_headers(fuzzers)
 
 # The unit tests reach it through this library; nothing in pmucheck does.
@@ -18,6 +18,6 @@ endif()
 # would treble the time that takes.
 add_executable(parser-fuzzer EXCLUDE_FROM_ALL parsers/main.cc parsers/targets.cc
                ${PROJECT_SOURCE_DIR}/properties/kernel_report.cc)
-target_link_libraries(parser-fuzzer PRIVATE transcript trace ${LIBFUZZER})
+target_link_libraries(parser-fuzzer PRIVATE transcript trace import ${LIBFUZZER})
 set_property(SOURCE parsers/main.cc PROPERTY COMPILE_DEFINITIONS
              PMUCHECK_SOURCE_DIRECTORY="${PROJECT_SOURCE_DIR}")

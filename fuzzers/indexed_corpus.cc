@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "base/nesting.h"
 #include "base/text.h"
 #include "program/text.h"
 #include "report/gzip.h"
@@ -16,7 +17,10 @@ constexpr size_t kLargestIndexedCorpus = 64 << 20;
 }  // namespace
 
 Result<IndexedCorpus> IndexedCorpus::load(const Path& path) try {
-  const auto json = nlohmann::json::parse(TRY(read_gzip(path, kLargestIndexedCorpus)));
+  const std::string text = TRY(read_gzip(path, kLargestIndexedCorpus));
+  if (const Status flat = check_nesting(text); !flat)
+    return input_error("{}: {}", path.string(), flat.error().message);
+  const auto json = nlohmann::json::parse(text);
   if (json.at("version") != kIndexedCorpusVersion)
     return input_error("{}: a newer pmucheck made it", path.string());
   IndexedCorpus corpus{.functions = json.at("functions")};

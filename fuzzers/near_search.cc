@@ -24,7 +24,7 @@ bool NearSearch::learn(const Program& program, const Examined& examined, const N
     pacer_.discourage(program);
     return is_pioneer;
   }
-  const Parent parent{program,
+  const Parent parent{program.without_expectations(),
                       Seconds(std::chrono::nanoseconds(examined.transcript.extras.run_ns)).count()};
   if (!examined.transcript.is_thorough) pacer_.learn(program, parent.seconds);
   if (is_pioneer) pioneers_.push_back(parent);

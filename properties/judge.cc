@@ -83,7 +83,7 @@ void note_opens_and_faults(const Timeline& timeline, Judgement& judgement) {
     } else if (moment.did<op::Open>()) {
       judgement.openings.push_back({std::string(run.event(moment.event).kind())});
     } else if (moment.step->is<op::Open>() && moment.result->ran &&
-               moment.prediction.refusals.empty()) {
+               moment.prediction.refusals.empty() && !moment.step->expected.error) {
       judgement.openings.push_back({kind(), moment.result->error});
     }
   }

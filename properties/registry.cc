@@ -35,13 +35,13 @@ const Tracer* find_tracer(std::string_view kind) {
 
 std::span<const Rule* const> all_rules() {
   static const std::vector<const Rule*> kRules = [] {
-    std::vector topics = {open_rules(),    group_rules(),     data_rules(),       aux_rules(),
-                          restart_rules(), ioctl_rules(),     read_rules(),       record_rules(),
-                          poll_rules(),    leak_rules(),      kernel_rules(),     trace_rules(),
-                          model_rules(),   side_band_rules(), count_rules(),      relation_rules(),
-                          counter_rules(), period_rules(),    scheduling_rules(), rdpmc_rules(),
-                          precise_rules(), branch_rules(),    life_rules(),       attribute_rules(),
-                          race_rules(),    probe_rules(),     time_rules()};
+    std::vector topics = {
+        open_rules(),     group_rules(),   data_rules(),       aux_rules(),        restart_rules(),
+        ioctl_rules(),    read_rules(),    record_rules(),     poll_rules(),       leak_rules(),
+        kernel_rules(),   trace_rules(),   model_rules(),      side_band_rules(),  count_rules(),
+        relation_rules(), counter_rules(), period_rules(),     scheduling_rules(), rdpmc_rules(),
+        precise_rules(),  branch_rules(),  life_rules(),       attribute_rules(),  race_rules(),
+        probe_rules(),    time_rules(),    expectation_rules()};
     for (const Driver* driver : drivers()) topics.push_back(driver->rules);
     std::vector<const Rule*> rules;
     for (const std::span<const Rule> topic : topics) {

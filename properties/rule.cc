@@ -88,7 +88,7 @@ void check_outcomes(const Run& run, Verdict& verdict) {
     const bool has_a_say = prediction.refusals.empty()
                                ? prediction.success_rule == verdict.rule.id
                                : std::ranges::any_of(prediction.refusals, is_its);
-    if (!moment.result->ran || !has_a_say) continue;
+    if (!moment.result->ran || !has_a_say || moment.step->expected.error) continue;
     Errnos allowed;
     for (const Prediction::Refusal& refusal : prediction.refusals) allowed.push_back(refusal.error);
     const bool is_unforeseen = error != 0 && std::ranges::count(allowed, error) == 0;
@@ -108,6 +108,11 @@ void check_outcomes(const Run& run, Verdict& verdict) {
       if (is_its(refusal)) expect(refusal.clause, allowed);
     }
     if (allowed.empty()) expect("valid-call-refused", {0});
+    if (error == 0 && moment.event != kNone && moment.step->syntax().is_ioctl &&
+        !moment.step->is<op::SetBpf>())
+      verdict.expect_equal(run.event(moment.event), "not-zero",
+                           seen("what the ioctl returned", moment.result->result, moment.index),
+                           constant(0));
   }
 }
 

@@ -51,7 +51,10 @@ std::string Scenarios::work(const Pmu& pmu, std::string_view options) {
 
 std::vector<unsigned> Scenarios::some_cpus(const Pmu& pmu) const {
   const std::vector<unsigned> cpus = machine.cpus_for(pmu);
-  return cpus.size() > 2 ? std::vector{cpus.front(), cpus.back()} : cpus;
+  // On a high CPU, CoreSight may have no trace id left.
+  constexpr size_t kLatest = 63;
+  return cpus.size() > 2 ? std::vector{cpus.front(), cpus[std::min(cpus.size() - 1, kLatest)]}
+                         : cpus;
 }
 
 std::vector<Scenario> scenarios_for(const Machine& machine) {

@@ -44,6 +44,7 @@ Status prepare(Trial& trial, const Draw& draw, const Mutant& mutant, const Reach
   trial.watch = fuzz::Watch(trial.symbols[kPatched], [&](const std::string& name) {
     return site.functions.contains(name) || site.callers.contains(name);
   });
+  trial.watch_statics();
   trial.stored.own = reach.programs;
   trial.is_about_the_core = !purpose_of(*lab.architecture->find_variant(reach.variant)).empty();
   trial.wants_only_a_verdict = true;
@@ -75,9 +76,15 @@ Result<std::string> hunt(const Draw& draw, unsigned number, Seconds limit) {
     is_over = lane.wait_for(std::chrono::milliseconds(100)) == std::future_status::ready;
     found = first_difference(trial.evidence);
   }
-  const Seconds spent = Clock::now() - started;
+  // What is being confirmed by then is finished, and its time shows that.
+  Seconds spent = Clock::now() - started;
   trial.has_failed = true;
-  if (const Status ran = lane.get(); !ran && !found) return ran.error();
+  const Status ran = lane.get();
+  if (!found) {
+    found = first_difference(trial.evidence);
+    spent = Clock::now() - started;
+  }
+  if (!ran && !found) return ran.error();
   if (!found)
     return line_of("missed", spent, reach,
                    fmt::format("{} programs", result.builder.result.programs));

@@ -6,6 +6,7 @@
 #include "abi/records.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "import/import.h"
 #include "machine/machine.h"
 #include "program/resolve.h"
 #include "program/text.h"
@@ -33,6 +34,17 @@ Bytes wire_form(const T& value) {
   Bytes bytes;
   wire::put(bytes, value);
   return bytes;
+}
+
+Status check_import(ByteView bytes) {
+  const Result<Imported> imported = import_program(as_text(bytes));
+  if (!imported)
+    return require(imported.error().blame == Error::Blame::kInput,
+                   "bad text is blamed on the input");
+  const Result<Program> again = parse_program(to_text(*imported), "imported");
+  if (!again) return again.error();
+  return require(again->steps.size() == imported->program.steps.size(),
+                 "an imported program can be read again");
 }
 
 Status check_program(ByteView bytes) {
@@ -202,8 +214,17 @@ Result<std::vector<ParserTarget>> parser_targets(const Path& project_directory) 
   for (const Path& file : list_files_below(project_directory / "corpus/seeds"))
     programs.seeds.push_back(bytes_of(TRY(read_file(file))));
 
-  std::vector<ParserTarget> targets = {
-      programs, sent, saved, records, sysfs, {"kernel-log", check_kernel_log, kernel_log_seeds()}};
+  ParserTarget imports{"import", check_import};
+  for (const Path& file : list_directory(project_directory / "tests/data/reports"))
+    imports.seeds.push_back(bytes_of(TRY(read_file(file))));
+
+  std::vector<ParserTarget> targets = {imports,
+                                       programs,
+                                       sent,
+                                       saved,
+                                       records,
+                                       sysfs,
+                                       {"kernel-log", check_kernel_log, kernel_log_seeds()}};
   const std::tuple<const char*, Decoder, const char*, bool> traces[] = {
 #ifdef PMUCHECK_HAS_LIBIPT
       {"pt", trace::decode_pt, "pt-full", false},

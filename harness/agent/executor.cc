@@ -243,8 +243,13 @@ std::array<StepResult, 2> Executor::run_race(size_t index, Resources& resources)
 }
 
 void Executor::observe_outputs(size_t index, Resources& resources, StepResult& result) {
+  const Step& step = resources.program.steps[index];
+  if (step.is<op::Open, op::Enable, op::Refresh, op::EnableAll>())
+    may_be_tracing_ = !machine_.emulated;
+  if (step.is<op::Disable, op::DisableAll>()) may_be_tracing_ = false;
   for (HeldEvent& event : resources.events) {
-    if (event.ring.has_data()) result.rings.emplace_back(event.ring.look()).event = event.name;
+    if (event.ring.has_data())
+      result.rings.emplace_back(event.ring.look(may_be_tracing_)).event = event.name;
   }
   result.facts = models_.new_facts(index);
 }

@@ -47,6 +47,7 @@ class Executor {
   Accounting accounting_;  // Last, since it notes which descriptors are the agent's own.
   std::optional<uint64_t> pinned_at_rest_;  // As the last program left it.
   std::optional<uint64_t> charge_at_rest_ = models_.charged_pages();
+  bool may_be_tracing_ = false;   // On hardware.
   bool may_have_strayed_ = true;  // From the first CPU.
 };
 

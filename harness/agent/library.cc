@@ -3,11 +3,14 @@
 #include <fcntl.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include <array>
 #include <csetjmp>
 
 #include "agent/signals.h"
+#include "base/files.h"
 #include "base/text.h"
 
 #if defined(__x86_64__)
@@ -56,6 +59,21 @@ bool answers_rightly(Entry entry, const op::Call& call, uint64_t question) {
   return is_right && status == 0;
 }
 
+// Slots are taken from the page's start.
+uint64_t stale_bytes_in_slots() {
+  std::array<uint8_t, 2048> end{};
+  const Result<std::string> maps = read_file("/proc/self/maps");
+  const size_t name = maps ? maps->find("[uprobes]") : std::string::npos;
+  if (name == std::string::npos) return 0;
+  const uint64_t limit =
+      std::strtoull(&(*maps)[maps->find('-', maps->rfind('\n', name) + 1) + 1], nullptr, 16);
+  // By way of the kernel, since the CPU may be unable to read a page that is only executable.
+  const Fd file(memfd_create("slots", 0));
+  const bool was_read = syscall(SYS_write, file.get(), limit - end.size(), end.size()) > 0 &&
+                        pread(file.get(), end.data(), end.size(), 0) > 0;
+  return was_read ? bytes_set_in(end) : 0;
+}
+
 bool fill(const Fd& file, ByteView image) {
   return write_all(file.get(), image) &&
          ftruncate(file.get(), kSemaphoreOffset + sizeof(uint16_t)) == 0;
@@ -82,12 +100,12 @@ Library::File Library::in_memory(ByteView image) {
   return file;
 }
 
-Library::Library(const Program& program) {
-  const bool has_uprobe =
-      program.any<op::Open>([](const op::Open& open) { return open.event.pmu == "uprobe"; });
-  if (has_uprobe || program.any<op::Exec>([](const op::Exec& exec) { return exec.compat; }))
+Library::Library(const Program& program)
+    : has_uprobe_(
+          program.any<op::Open>([](const op::Open& open) { return open.event.pmu == "uprobe"; })) {
+  if (has_uprobe_ || program.any<op::Exec>([](const op::Exec& exec) { return exec.compat; }))
     compat_ = in_memory(pmucheck_compat_program);
-  if (has_uprobe || program.has<op::Call>()) files_[0] = in_memory(pmucheck_library);
+  if (has_uprobe_ || program.has<op::Call>()) files_[0] = in_memory(pmucheck_library);
   if (program.any<op::Call>([](const op::Call& call) { return call.overlay; }))
     files_[1].fd = out_of_the_way(open(kOverlaidLibrary.c_str(), O_RDONLY));
 }
@@ -115,6 +133,7 @@ int64_t Library::call(const op::Call& call, CallReport& report) {
   const auto entry = reinterpret_cast<Entry>(&loaded.code.bytes()[offset_of(call.function())]);
   for (uint64_t time = 0; time < call.times.value_or(1); ++time)
     report.wrong_answers += answers_rightly(entry, call, time) ? 0 : 1;
+  if (has_uprobe_) report.stale_bytes = stale_bytes_in_slots();
   const uint16_t semaphore = *loaded.data.as<volatile uint16_t>();
   if (call.keep && !is_claimed_[which].exchange(true)) {
     kept_[which] = std::move(own);

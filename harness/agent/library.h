@@ -37,6 +37,7 @@ class Library {
   static File in_memory(ByteView image);
 
   std::array<File, 2> files_;  // The second is on the overlay.
+  bool has_uprobe_;
   File compat_;
   std::array<Loaded, 2> kept_;
   // No lock, which a fork in a race could leave held.

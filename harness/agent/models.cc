@@ -34,12 +34,22 @@ void Models::announce_rest() const {
   if (device_) ioctl(device_.get(), PMUCHECK_IOC_AT_REST);
 }
 
+std::vector<uint64_t> Models::peek() const {
+  if (probes_.statics.empty()) return {};
+  std::vector<uint64_t> words = probes_.statics;
+  words.push_back(0);
+  words.resize(control(PMUCHECK_IOC_PEEK, words.data()) == 0 ? probes_.statics.size() : 0);
+  return words;
+}
+
 void Models::set_probes(const protocol::Probes& probes, uint32_t chance, bool is_empty) {
   if (!device_) return;
   if (chance != 0) ioctl(device_.get(), PMUCHECK_IOC_CHANCE, uint64_t{chance});
   if (std::exchange(probes_.wants_registers, probes.wants_registers) != probes.wants_registers)
     ioctl(device_.get(), PMUCHECK_IOC_REGISTERS, probes.wants_registers ? 1UL : 0UL);
   register_writes_.clear();
+  probes_.statics = probes.statics;
+  statics_before_ = peek();
   if (probes.watched != probes_.watched) {
     static_assert(sizeof(protocol::Probes::Range) == sizeof(pmucheck_counters));
     std::vector<protocol::Probes::Range> ranges = probes_.watched = probes.watched;
@@ -54,6 +64,9 @@ void Models::set_probes(const protocol::Probes& probes, uint32_t chance, bool is
 void Models::read_probes(Extras& extras) {
   if (is_watching_) extras.watched = ask_for_arcs(PMUCHECK_IOC_WATCHED);
   extras.register_writes = std::exchange(register_writes_, {});
+  const std::vector<uint64_t> now = peek();
+  for (size_t index = 0; index < std::min(now.size(), statics_before_.size()); ++index)
+    extras.static_rises.push_back(now[index] - statics_before_[index]);
 }
 
 std::vector<ModelFact> Models::new_facts(uint32_t step) {

@@ -50,11 +50,14 @@ class Models {
   std::optional<uint64_t> ask(unsigned long question) const;
   std::optional<std::vector<uint32_t>> ask_for_arcs(unsigned long question) const;
 
+  std::vector<uint64_t> peek() const;
+
   Fd device_;
   Mapping log_;
   size_t next_ = sizeof(pmucheck_log);
   protocol::Probes probes_;
   bool is_watching_ = false;
+  std::vector<uint64_t> statics_before_;
   std::vector<RegisterWrite> register_writes_;
 };
 

@@ -24,6 +24,7 @@ Bytes between(ByteView ring, uint64_t from, uint64_t to) {
 }  // namespace
 
 void Ring::adopt_data(Mapping mapping, bool writable, bool backward) {
+  newest_is_aux_ = false;
   data_ = std::move(mapping);
   data_writable_ = writable;
   backward_ = backward;
@@ -31,6 +32,7 @@ void Ring::adopt_data(Mapping mapping, bool writable, bool backward) {
 }
 
 void Ring::adopt_aux(Mapping mapping, bool writable) {
+  newest_is_aux_ = true;
   aux_ = std::move(mapping);
   aux_writable_ = writable;
 }
@@ -60,10 +62,18 @@ uint64_t Ring::drain_data(uint64_t limit) {
   return size;
 }
 
-RingView Ring::look() {
+RingView Ring::look(bool may_be_tracing) {
   RingView view;
   // The AUX head first: a chunk's record is written before the head that covers it.
-  if (has_aux()) look_at_aux(view);
+  if (has_aux()) look_at_aux(view, may_be_tracing);
+  if (const std::optional<bool> is_aux = std::exchange(newest_is_aux_, std::nullopt)) {
+    // Reading a page costs as much as a short program, so most buffers are spared.
+    constexpr size_t kMostPages = 4;
+    const ByteView whole = mapping(*is_aux).bytes();
+    const size_t pages = whole.size() / getpagesize();
+    if (pages > (*is_aux ? 0 : 1) && pages <= kMostPages)
+      view.bytes_at_first = bytes_set_in(whole.last(getpagesize()));
+  }
   look_at_data(view);
   return view;
 }
@@ -73,7 +83,11 @@ void Ring::look_at_data(RingView& view) {
   view.page = ControlPage{.size = control().size,
                           .capabilities = control().capabilities,
                           .offset = static_cast<uint64_t>(control().offset),
-                          .time_enabled = control().time_enabled};
+                          .time_enabled = control().time_enabled,
+                          .time_running = control().time_running,
+                          .index = control().index,
+                          .pmc_width = control().pmc_width,
+                          .time_shift = control().time_shift};
   view.data_offset = control().data_offset;
   view.data_size = control().data_size;
   view.data_head = load(control().data_head);
@@ -91,7 +105,7 @@ void Ring::look_at_data(RingView& view) {
   if (view.records_missed) view.records.clear();
 }
 
-void Ring::look_at_aux(RingView& view) {
+void Ring::look_at_aux(RingView& view, bool may_be_tracing) {
   const ByteView area = aux_.bytes();
   view.has_aux = true;
   view.aux_head = load(control().aux_head);
@@ -103,7 +117,7 @@ void Ring::look_at_aux(RingView& view) {
     return;
   }
   if (std::exchange(snapshot_wanted_, false)) view.aux.assign(area.begin(), area.end());
-  view.unread_aux_digest = digest(area);
+  if (!may_be_tracing) view.unread_aux_digest = digest(area);
 }
 
 }  // namespace pmucheck::agent

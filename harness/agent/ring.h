@@ -28,12 +28,12 @@ class Ring {
 
   // These need has_data().
   uint64_t data_head() const { return __atomic_load_n(&control().data_head, __ATOMIC_ACQUIRE); }
-  RingView look();
+  RingView look(bool may_be_tracing);
 
  private:
   perf_event_mmap_page& control() const { return *data_.as<perf_event_mmap_page>(); }
   void look_at_data(RingView& view);
-  void look_at_aux(RingView& view);
+  void look_at_aux(RingView& view, bool may_be_tracing);
 
   Mapping aux_;
   Mapping data_;
@@ -41,6 +41,7 @@ class Ring {
   bool backward_ = false;
   bool aux_writable_ = false;
   bool snapshot_wanted_ = false;
+  std::optional<bool> newest_is_aux_;  // If one was mapped since the last look.
   uint64_t reported_data_head_ = 0;
   uint64_t reported_aux_head_ = 0;
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 #include <span>
@@ -69,6 +70,14 @@ inline Bytes copy_from_ring(ByteView ring, uint64_t from, uint64_t size) {
   Bytes copy(before_wrap.begin(), before_wrap.end());
   copy.insert(copy.end(), after_wrap.begin(), after_wrap.end());
   return copy;
+}
+
+// How many are not 0. It is quick where none is.
+inline size_t bytes_set_in(ByteView bytes) {
+  const bool is_blank =
+      bytes.empty() ||
+      (bytes[0] == 0 && std::memcmp(bytes.data(), bytes.data() + 1, bytes.size() - 1) == 0);
+  return is_blank ? 0 : bytes.size() - std::count(bytes.begin(), bytes.end(), 0);
 }
 
 }  // namespace pmucheck

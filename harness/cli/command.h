@@ -26,6 +26,7 @@ struct Option {
   std::string needs;
   std::vector<std::string> excludes;
   std::string heading;  // In --help.
+  bool is_listed = true;
 };
 
 using Options = std::vector<Option>;
@@ -58,6 +59,7 @@ CommandSpec make_command(std::string name, std::string help, Result<int> (*run)(
 CommandSpec check_command();
 CommandSpec doctor_command();
 CommandSpec replay_command();
+CommandSpec import_command();
 CommandSpec minimize_command();
 CommandSpec export_command();
 CommandSpec compare_command();
@@ -71,6 +73,8 @@ std::vector<CommandSpec> campaign_commands();
 
 CommandSpec manual_command();
 std::vector<CommandSpec> all_commands();
+// One whole command line.
+std::string example_of(std::string_view command);
 
 // For an empty command line.
 Result<int> run_default();

@@ -46,15 +46,16 @@ void add_option(CLI::App& command, const Option& option) {
   if (!option.needs.empty()) added->needs(option.needs);
   for (const std::string& other : option.excludes) added->excludes(other);
   if (!option.heading.empty()) added->group(option.heading);
+  if (!option.is_listed) added->group("");
 }
 
 }  // namespace
 
 std::vector<CommandSpec> all_commands() {
   std::vector<CommandSpec> commands = {check_command(), doctor_command()};
-  const std::vector<CommandSpec> from_finding_to_fix = {replay_command(), minimize_command(),
-                                                        export_command(), compare_command(),
-                                                        validate_command()};
+  const std::vector<CommandSpec> from_finding_to_fix = {import_command(),   replay_command(),
+                                                        minimize_command(), export_command(),
+                                                        compare_command(),  validate_command()};
   for (const auto& more : {rule_commands(), from_finding_to_fix, campaign_commands(),
                            survey_commands(), lab_commands()})
     commands.insert(commands.end(), more.begin(), more.end());
@@ -83,11 +84,13 @@ Result<int> run_command_line(int count, const char* const* words) {
     const auto [first, second] = cut(spec.name, ' ');
     if (!second.empty() && lab == nullptr)
       lab = app.add_subcommand(std::string(first), "Build a lab, or run a command in one")
-                ->require_subcommand(1);
+                ->require_subcommand(1)
+                ->footer("Example: " + example_of("lab build"));
     CLI::App& command = second.empty() ? *app.add_subcommand(spec.name, spec.help)
                                        : *lab->add_subcommand(std::string(second), spec.help);
     // Or what follows "--" would go to the parent.
     command.fallthrough(spec.name != "lab exec")->callback([&] { chosen = spec.run; });
+    command.footer("Example: " + example_of(spec.name));
     for (const Option& option : spec.options) add_option(command, option);
   }
 

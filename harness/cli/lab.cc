@@ -33,17 +33,19 @@ Result<int> run_lab_build(const LabBuildOptions& options) {
   lab::Changes changes;
   if (!patches.empty())
     changes = TRY(apply_patches(TRY(lab::source_tree(options.source)), patches));
+  std::vector<std::string> applied;
+  applied.reserve(patches.size());
+  for (const Patch& patch : patches) applied.push_back(patch.name);
   const lab::Lab built = TRY(lab::build({.architecture = find_architecture(options.architecture),
                                          .source = options.source,
                                          .changes = std::move(changes),
                                          .additions = options.additions,
                                          .profile = options.profile,
                                          .large_pages = options.page_size == "64k",
-                                         .out = options.out}));
+                                         .out = options.out,
+                                         .patch_names = applied}));
   TRY(print(built.directory.string() + "\n"));
-  std::vector<std::string> applied;
-  applied.reserve(patches.size());
-  for (const Patch& patch : patches) applied.push_back(patch.name);
+
   const nlohmann::ordered_json json = {{"version", 1},
                                        {"directory", built.directory.string()},
                                        {"architecture", options.architecture},
@@ -103,7 +105,8 @@ Options exec_options(LabExecOptions& options) {
   return Options{{"--files", "DIR", "Copy this directory's content to the guest's root",
                   &options.files},
                  {"COMMAND", "", "After --", &options.command, true}} +
-         target_options(options.target);
+         unlisted(target_options(options.target), {"--ssh", "--ssh-config", "--console",
+                                                   "--reset-cmd", "--system-wide", "--disposable"});
 }
 
 }  // namespace

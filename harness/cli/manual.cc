@@ -16,6 +16,7 @@ std::string roff(std::string_view text) {
 }
 
 std::string describe(const Option& option) {
+  if (!option.is_listed) return "";
   const std::string value = option.choices.empty() ? option.value_name : join(option.choices, "|");
   return fmt::format(".TP\n\\fB{}\\fR \\fI{}\\fR\n{}\n", roff(option.name), roff(value),
                      roff(option.help));
@@ -30,6 +31,7 @@ std::string man_page() {
       ".SH COMMANDS\n";
   for (const CommandSpec& command : all_commands()) {
     text += fmt::format(".SS {}\n{}.\n", command.name, roff(command.help));
+    text += fmt::format("For example:\n.B {}\n", roff(example_of(command.name)));
     for (const Option& option : command.options) text += describe(option);
   }
   return text +

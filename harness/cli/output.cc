@@ -14,6 +14,13 @@ Status check_output_path(std::string_view option, const std::string& path) {
   return input_error("{}: cannot write a file at {}", option, printable(path));
 }
 
+Status check_is_no_input(std::string_view option, const std::string& path,
+                         const std::string& input) {
+  std::error_code ignored;
+  if (!std::filesystem::equivalent(path, input, ignored)) return {};
+  return input_error("{}: {} is the input, which would be lost", option, printable(path));
+}
+
 bool output_is_terminal() {
   return isatty(STDOUT_FILENO) != 0;
 }

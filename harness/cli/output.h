@@ -10,6 +10,8 @@ bool output_is_terminal();
 Status print(std::string_view text);
 // So that a mistake is reported before a long run. An empty path is none.
 Status check_output_path(std::string_view option, const std::string& path);
+Status check_is_no_input(std::string_view option, const std::string& path,
+                         const std::string& input);
 
 // A summary on a terminal, and KTAP elsewhere. Gives the exit status.
 Result<int> publish(const RunResult& result);

@@ -1,5 +1,7 @@
 #include "cli/run_options.h"
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "cli/output.h"
 
@@ -68,6 +70,17 @@ Options target_options(TargetOptions& options) {
   }
   for (Option& option : list) option.heading = "Target (this machine unless given)";
   return list;
+}
+
+Options without(Options options, std::initializer_list<std::string_view> names) {
+  std::erase_if(options,
+                [&](const Option& option) { return std::ranges::count(names, option.name) != 0; });
+  return options;
+}
+
+Options unlisted(Options options, std::initializer_list<std::string_view> names) {
+  for (Option& option : options) option.is_listed &= std::ranges::count(names, option.name) == 0;
+  return options;
 }
 
 Option known_option(std::optional<std::string>& path) {
@@ -150,7 +163,8 @@ Options reproducer_options(ReproducerOptions& options) {
                   &options.signature},
                  {"--repeat", "N", "How often to run the program for it to show", &options.repeat},
                  {"--out", "FILE", "Write here, and not to standard output", &options.out}} +
-         run_options(options, options.files);
+         unlisted(run_options(options, options.files),
+                  {"--junit", "--lava", "--kcidb", "--kcidb-origin", "--kcidb-build"});
 }
 
 }  // namespace pmucheck::cli

@@ -17,6 +17,9 @@ struct WithResultFiles : Settings {
 Options addition_options(lab::Additions& additions);
 Options boot_options(TargetOptions& options);
 Options target_options(TargetOptions& options);
+Options without(Options options, std::initializer_list<std::string_view> names);
+// They are still accepted, for scripts that pass them, but mean nothing to this command.
+Options unlisted(Options options, std::initializer_list<std::string_view> names);
 Option known_option(std::optional<std::string>& path);
 Option jobs_option(std::optional<uint64_t>& jobs);
 Option require_option(RunSettings& settings);

@@ -22,12 +22,6 @@ Option model_option(std::string& lab) {
           "The lab to compare with (the machine's architecture's, built on first use)", &lab};
 }
 
-Options without(Options options, std::initializer_list<std::string_view> names) {
-  std::erase_if(options,
-                [&](const Option& option) { return std::ranges::count(names, option.name) != 0; });
-  return options;
-}
-
 // Adds the differences to the result's text and to --json. Gives the new JSON, if there is any.
 Result<std::optional<std::string>> add_comparison(const Survey& survey,
                                                   const SurveyOptions& options, RunResult& result) {

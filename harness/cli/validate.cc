@@ -8,17 +8,22 @@ namespace {
 
 struct ValidateOptions : ValidateSettings {
   std::string json;
+  std::string html;
   std::string lab;
   bool is_strict = false;
 };
 
 Result<int> run_validate(const ValidateOptions& options) {
   TRY(check_output_path("--json", options.json));
+  TRY(check_output_path("--html", options.html));
   ValidateSettings settings = static_cast<const ValidateSettings&>(options);
   if (!options.lab.empty()) settings.change.architecture = options.lab;
   if (settings.change.architecture.empty()) return input_error("--arch is required");
   const Validated validated = TRY(validate(settings));
-  return publish(validated.comparison, to_json(validated.patched), options.json, options.is_strict);
+  const int status = TRY(
+      publish(validated.comparison, to_json(validated.patched), options.json, options.is_strict));
+  if (!options.html.empty()) TRY(write_file(options.html, to_html(validated.comparison)));
+  return status;
 }
 
 Options validate_options(ValidateOptions& options) {
@@ -63,6 +68,8 @@ Options validate_options(ValidateOptions& options) {
              {"--strict", "",
               "Exit with 1 if behaviour changed, and else with 4 if changed code did not run",
               &options.is_strict},
+             {"--html", "FILE", "Also write a page, with the changed lines coloured by what ran",
+              &options.html},
              json_option(options.json)} +
          addition_options(change.additions) + boot_options(options.target);
 }

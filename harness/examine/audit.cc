@@ -30,9 +30,12 @@ bool may_grow_once(const Program& program) {
   return std::ranges::any_of(program.steps, &Step::changes_hardware);
 }
 
-// Slabs hold spare objects, and a few dead tasks linger.
+// Slabs hold spare objects, a few dead tasks linger, and the agent keeps what its first uprobe
+// took.
 uint64_t noise_in(const std::string& function) {
   if (function == kAllSlabs) return 128;
+  if (function.ends_with("_utask")) return 1;
+  if (function == "__create_xol_area") return 3;
   return function.starts_with("alloc_task_struct") ? 8 : 0;
 }
 

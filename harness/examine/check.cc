@@ -148,7 +148,7 @@ Result<Checked> check(const CheckSettings& settings, size_t most_boots) {
   const auto hands =
       deal_shares(boots, settings.cases.value_or(duration ? uint64_t{1} << 56 : usual_cases),
                   guests_at_once(settings.jobs, targets), minor_boots);
-  builder.result.target = targets.label;
+  builder.aim_at(targets);
   std::vector<CheckWorker> workers(hands.size(), {builder});
   std::atomic<bool> is_over = false;
   const InterruptGuard guard;

@@ -13,6 +13,7 @@ void describe_as(Finding& finding, const Defect* defect) {
   finding.note.clear();
   if (defect == nullptr) return;
   finding.defect = defect->id;
+  finding.privilege = defect->privilege;
   finding.note = fmt::format("{} ({})", defect->summary, defect->status);
   finding.severity = name_of(defect->severity);
 }

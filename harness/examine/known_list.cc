@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "base/nesting.h"
 #include "base/text.h"
 
 namespace pmucheck {
@@ -81,6 +82,7 @@ Result<std::vector<KnownEntry>> load_known_list(const Path& path) try {
   if (trim(plain).empty()) return known;
   if (contains(plain, "\xe2\x80\x9d:"))
     return input_error("{}: its quotes are typographic ones; JSON needs \"", path.string());
+  TRY(check_nesting(plain));
   const auto json = nlohmann::json::parse(plain, nullptr, true, /*ignore_comments=*/true);
   if (!json.is_object() || required_member(json, "version") != kKnownListVersion ||
       !required_member(json, "findings").is_array()) {

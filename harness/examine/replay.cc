@@ -193,7 +193,9 @@ class Replayer : public Checker {
 Result<RunResult> replay(const ReplaySettings& settings) {
   TRY(check_repeat(*settings.repeat));
   ReplayInputs inputs = TRY(load_inputs(settings.paths));
-  ResultBuilder builder = TRY(ResultBuilder::open(settings));
+  RunSettings with_inputs = static_cast<const RunSettings&>(settings);
+  for (const auto& [file, recording] : inputs.recordings) with_inputs.inputs.push_back(file);
+  ResultBuilder builder = TRY(ResultBuilder::open(with_inputs));
   builder.result.target = "saved transcripts";
   for (const auto& [file, recording] : inputs.recordings) {
     const Machine machine(recording.machine);
@@ -209,7 +211,7 @@ Result<RunResult> replay(const ReplaySettings& settings) {
   for (const FixedProgram& fixed : inputs.programs) programs.push_back(fixed.file.program);
   const TargetPlan targets =
       TRY(TargetPlan::make(settings.target, builder.result.seed, variants_for(programs)));
-  builder.result.target = targets.label;
+  builder.aim_at(targets);
   const BootPlan plan{.files = std::move(inputs.programs)};
   const InterruptGuard guard;
   for (size_t boot = 0; boot < targets.boots() && !was_interrupted(); ++boot) {

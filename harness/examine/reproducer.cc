@@ -117,7 +117,7 @@ Result<std::optional<LiveSighting>> seek(const Reproducer& reproducer,
   TargetPlan plan = TRY(TargetPlan::make(settings.target, builder.result.seed, may_show_it));
   std::stable_partition(plan.guests.begin(), plan.guests.end(),
                         [&](const Guest& guest) { return guest.variant == reproducer.variant; });
-  builder.result.target = plan.label;
+  builder.aim_at(plan);
   for (size_t boot = 0; boot < plan.boots(); ++boot) {
     Examiner examiner(TRY(plan.start(boot)), builder.rule_filter());
     builder.meet(examiner.machine());
@@ -175,7 +175,9 @@ Result<RunResult> find_witness(Reproducer& reproducer, const ReproducerSettings&
 Result<RunResult> minimize_reproducer(const ReproducerSettings& settings,
                                       const std::function<Status(const std::string&)>& deliver) {
   const Reproducer reproducer = TRY(load_reproducer(settings));
-  ResultBuilder builder = TRY(ResultBuilder::open(settings));
+  RunSettings with_input = static_cast<const RunSettings&>(settings);
+  with_input.inputs = {settings.file};
+  ResultBuilder builder = TRY(ResultBuilder::open(with_input));
   std::optional<LiveSighting> live = TRY(seek(reproducer, settings, builder));
   if (!live) return builder.finish(false);
   auto& [finding, violation, program, run] = live->sighting;

@@ -81,6 +81,10 @@ bool ResultBuilder::selects(std::string_view rule) const {
 
 void ResultBuilder::meet(const Machine& machine) {
   if (result.kernel.empty()) started_ = std::chrono::steady_clock::now();
+  if (result.kernel.empty() && !machine.kernel.empty() && version_of(machine) < KernelVersion(6, 1))
+    logging::info(
+        "the rules describe Linux 6.1 and later, so on {} a finding may be only an older behaviour",
+        printable(machine.kernel));
   result.kernel = machine.kernel;
   result.architecture = machine.architecture;
   known_.meet(machine);
@@ -94,6 +98,11 @@ void ResultBuilder::meet(const Machine& machine) {
     if (selects(rule->id) && rule->can_apply_to(machine))
       result.rules.try_emplace(std::string(rule->id));
   }
+}
+
+void ResultBuilder::aim_at(const TargetPlan& plan) {
+  result.target = plan.label;
+  if (plan.lab) result.lab = std::filesystem::absolute(plan.lab->directory);
 }
 
 Examined ResultBuilder::judge(const Machine& machine, const Recording& recording) const {
@@ -240,9 +249,25 @@ Status ResultBuilder::save(const std::string& name, Recording recording) const {
   if (!is_saving()) return {};
   if (watches_others(recording.program) && !recording.machine.emulated && !settings_.save_all_data)
     redact(recording.transcript);
-  const Path stem = Path(settings_.save) / file_name_for(name);
-  TRY(write_file(stem.string() + std::string(kProgramSuffix), to_text(recording.program)));
-  return save_recording(stem.string() + std::string(kRecordingSuffix), recording);
+  const std::string text = to_text(recording.program);
+  const auto is_input = [&](const std::string& file) {
+    std::error_code ignored;
+    return std::ranges::any_of(settings_.inputs, [&](const std::string& input) {
+      return std::filesystem::equivalent(file, input, ignored);
+    });
+  };
+  for (unsigned number = 1;; ++number) {
+    const std::string stem =
+        Path(settings_.save) /
+        (file_name_for(name) + (number == 1 ? "" : fmt::format("-{}", number)));
+    const std::string program = stem + std::string(kProgramSuffix);
+    const std::string transcript = stem + std::string(kRecordingSuffix);
+    const Result<std::string> old = read_file(program, kLongestProgramText);
+    const bool is_taken = path_exists(program) ? !old || *old != text : path_exists(transcript);
+    if (is_taken || is_input(transcript)) continue;
+    if (!old) TRY(write_file(program, text));
+    return save_recording(transcript, recording);
+  }
 }
 
 // A PMU of which nothing opens is as good as absent, and a required one must not be.

@@ -19,6 +19,7 @@ struct RunSettings {
   std::optional<uint64_t> seed;
   std::string save;
   bool save_all_data = false;
+  std::vector<std::string> inputs;  // Files that --save must leave as they are.
 };
 
 // Turns judged programs into a RunResult.
@@ -28,6 +29,7 @@ class ResultBuilder {
   static Result<ResultBuilder> open(const RunSettings& settings);
 
   void meet(const Machine& machine);
+  void aim_at(const TargetPlan& plan);
   KnownFindings& known() { return known_; }
   RuleFilter rule_filter() const {
     return [this](std::string_view rule) { return selects(rule); };
@@ -50,7 +52,8 @@ class ResultBuilder {
   // Adds all that a copy of it has gathered, which was made before either counted anything.
   void absorb(const ResultBuilder& other);
 
-  // Into the --save directory, if there is one.
+  // Into the --save directory, if there is one. A name that holds another program, or an input,
+  // gets a number.
   Status save(const std::string& name, Recording recording) const;
   bool is_saving() const { return !settings_.save.empty(); }
 

@@ -6,6 +6,7 @@
 #include "export/c_witness.h"
 #include "export/export.h"
 #include "export/operations/c_call.h"
+#include "export/plain_c.h"
 #include "program/text.h"
 
 namespace pmucheck {
@@ -13,25 +14,33 @@ namespace {
 
 using fmt::format;
 
-std::string heading(const Exhibit& exhibit, const std::string& shortfall) {
+std::string heading(const Exhibit& exhibit, const std::string& shortfall, CForm form) {
   std::vector<std::string> paragraphs;
   const auto add = [&](const std::string& text) {
     paragraphs.push_back(wrapped(c_comment(text), " * "));
   };
-  if (exhibit.finding) {
+  if (exhibit.finding && !exhibit.program.states_expectations()) {
     const Violation& violation = exhibit.finding->violation();
-    add("Reproduces " + violation.signature());
     if (!exhibit.statement.empty()) add(std::string(exhibit.statement));
-    add(format("Expected: {}. Observed: {}, on Linux {} ({}{}).", violation.witness.expected(),
-               violation.witness.observed(), exhibit.kernel, exhibit.architecture,
+    add(format("Reproduces {}, as seen on Linux {} ({}{}).", violation.signature(), exhibit.kernel,
+               exhibit.architecture,
                exhibit.finding->backing == "model" ? ", in QEMU over modelled hardware" : ""));
   }
-  add(shortfall.empty()
-          ? "Exits as a kselftest does: 0 if that holds, 1 if not, 4 if it cannot tell."
-          : format("This makes the calls but asserts nothing, and exits with 4: {}.", shortfall));
-  add("Written by pmucheck. Build it with: cc -O2 -pthread FILE.c. Run it only on a machine that "
-      "may crash.");
-  return format("/*\n{} */\n", join(paragraphs, " *\n"));
+  if (!shortfall.empty())
+    add(format("This makes the calls but asserts nothing, and exits with 4: {}.", shortfall));
+  add(form == CForm::kKselftest ? "Written by pmucheck."
+                                : "Written by pmucheck. Build it with cc -O2 -pthread, and run it "
+                                  "on a machine that may crash. It exits with 0 for a pass, 1 for "
+                                  "a failure and 4 for a skip.");
+  return format("// SPDX-License-Identifier: GPL-2.0\n/*\n{} */\n", join(paragraphs, " *\n"));
+}
+
+// The harness prints the result, which it takes from the exit status.
+std::string for_the_harness(std::string_view runtime) {
+  const size_t start = runtime.find("\tprintf(", runtime.find("@@ finish"));
+  return format("{}\tprintf(\"# \");\n{}",
+                runtime.substr(runtime.find("\n@@ PAGE"), start - runtime.find("\n@@ PAGE")),
+                runtime.substr(runtime.find("\tva_start", start)));
 }
 
 class CProgramWriter {
@@ -46,10 +55,10 @@ class CProgramWriter {
     }
   }
 
-  std::string code() const {
+  // `name` is for kselftest's harness.
+  std::string code(CForm form, const std::string& name) const {
     CLines main;
-    if (program_.has<op::Exec>())
-      main = {"if (count > 1 && !strcmp(words[1], STOP_ARGUMENT))", "\treturn raise(SIGSTOP);"};
+    if (form == CForm::kStandalone) main = {R"(printf("TAP version 13\n1..1\n");)"};
     append(main, preparation());
     append(main, witness_.before);
     append(main, steps());
@@ -58,10 +67,14 @@ class CProgramWriter {
     for (auto actor = actors_.rbegin(); actor != actors_.rend(); ++actor)
       main.push_back(format("dismiss({});", *actor));
     append(main, witness_.at_the_end);
-    return declarations() + actors_functions() +
-           c_function(
-               program_.has<op::Exec>() ? "int main(int count, char **words)" : "int main(void)",
-               main);
+    std::string text = declarations() + actors_functions();
+    if (program_.has<op::Exec>())
+      text += c_function(
+          "__attribute__((constructor))\nstatic void stop_after_exec(int count, char **words)",
+          {"if (count > 1 && !strcmp(words[1], STOP_ARGUMENT))", "\t_exit(raise(SIGSTOP));"});
+    return text + (form == CForm::kStandalone
+                       ? c_function("int main(void)", main)
+                       : c_function(format("TEST({})", name), main) + "TEST_HARNESS_MAIN\n");
   }
 
  private:
@@ -176,21 +189,45 @@ class CProgramWriter {
 
 }  // namespace
 
-CProgram to_c(const Exhibit& exhibit, std::string_view runtime) {
-  Result<CWitness> witness = exhibit.finding
-                                 ? c_witness(exhibit.program, exhibit.finding->violation())
-                                 : input_error("it showed no finding when it was exported");
+Result<CRuntime> CRuntime::load(const Path& directory) {
+  return CRuntime{TRY(read_file(directory / "c_runtime.c.in")),
+                  TRY(read_file(directory / "plain_runtime.c.in"))};
+}
+
+CProgram to_c(const Exhibit& exhibit, const CRuntime& runtime, CForm form) {
+  std::vector<Violation> assertions = expectations_of(exhibit.program);
+  const bool is_a_finding = assertions.empty() && exhibit.finding;
+  if (is_a_finding) assertions = {exhibit.finding->violation()};
+  const std::string title =
+      is_a_finding ? replace_all(printable(exhibit.finding->signature), "#", "_") : "program";
+  std::string name = title;
+  std::ranges::replace_if(
+      name, [](unsigned char letter) { return std::isalnum(letter) == 0; }, '_');
+  const bool is_harnessed = form == CForm::kKselftest;
+  const auto whole = [&](const std::string& code, std::string_view pieces,
+                         const std::string& shortfall) {
+    // The harness has format strings of its own, and the plain form puts this into one.
+    const std::string more =
+        is_harnessed ? "#include \"../kselftest_harness.h\"\n\n"
+                     : format("#define TEST_NAME {}\n", c_string(replace_all(title, "%", "_")));
+    return CProgram{format("{}{}{}\n", heading(exhibit, shortfall, form),
+                           c_support_for(code, pieces, more), trim(code)),
+                    shortfall};
+  };
+  if (const auto plain = plain_test(exhibit.program, assertions, form, name))
+    return whole(*plain, runtime.plain, "");
+
+  Result<CWitness> witness =
+      assertions.empty()
+          ? input_error("it showed no finding when it was exported, and has no 'expect'")
+          : c_witness(exhibit.program, assertions);
   const std::string shortfall = witness ? "" : witness.error().message;
   if (!witness) {
     witness = CWitness{.at_the_end = {format(R"(finish(KSFT_SKIP, "nothing is asserted: %s", {});)",
                                              c_string(shortfall))}};
   }
-  const std::string name =
-      exhibit.finding ? replace_all(printable(exhibit.finding->signature), "#", "_") : "program";
-  const std::string code = CProgramWriter(exhibit.program, *witness).code();
-  return {format("{}#define TEST_NAME {}\n\n{}{}\n", heading(exhibit, shortfall), c_string(name),
-                 c_support_for(code, runtime), trim(code)),
-          shortfall};
+  return whole(CProgramWriter(exhibit.program, *witness).code(form, name),
+               is_harnessed ? for_the_harness(runtime.general) : runtime.general, shortfall);
 }
 
 }  // namespace pmucheck

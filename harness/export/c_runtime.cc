@@ -27,6 +27,52 @@ void collect_names(std::string_view code, std::set<std::string, std::less<>>& na
   }
 }
 
+// Each header that is needed if the code has a name that starts so.
+std::string includes_for(const std::set<std::string, std::less<>>& names) {
+  constexpr std::pair<std::string_view, std::string_view> kHeaders[] = {
+      {"errno.h", "errno"},
+      {"fcntl.h", "O_ F_ creat"},
+      {"glob.h", "glob"},
+      {"linux/bpf.h", "BPF_"},
+      {"linux/capability.h", "_LINUX_CAP"},
+      {"linux/hw_breakpoint.h", "HW_BREAKPOINT"},
+      {"linux/io_uring.h", "IORING_"},
+      {"linux/perf_event.h", "perf_event_ PERF_ __u"},
+      {"linux/stm.h", "STP_"},
+      {"poll.h", "poll POLL"},
+      {"pthread.h", "pthread_"},
+      {"sched.h", "sched_ unshare"},
+      {"semaphore.h", "sem_"},
+      {"setjmp.h", "setjmp sigsetjmp"},
+      {"signal.h", "SIG"},
+      {"stdarg.h", "va_"},
+      {"stdint.h", "uintptr_t"},
+      {"stdio.h", "printf snprintf FILE"},
+      {"stdlib.h", "exit atoi strtoull"},
+      {"string.h", "str memset"},
+      {"sys/epoll.h", "epoll_"},
+      {"sys/ioctl.h", "ioctl"},
+      {"sys/mman.h", "mmap munmap memfd_"},
+      {"sys/mount.h", "mount"},
+      {"sys/prctl.h", "prctl"},
+      {"sys/resource.h", "RLIMIT_"},
+      {"sys/stat.h", "mkdir"},
+      {"sys/syscall.h", "SYS_"},
+      {"sys/wait.h", "wait"},
+      {"time.h", "timespec"},
+      {"unistd.h", "syscall getpagesize usleep close fork"}};
+  const auto is_used = [&](std::string_view start) {
+    const auto next = names.lower_bound(start);
+    return next != names.end() && next->starts_with(start);
+  };
+  std::string lines = "#define _GNU_SOURCE\n";
+  for (const auto& [header, starts] : kHeaders) {
+    if (std::ranges::any_of(split(starts, ' '), is_used))
+      lines += format("#include <{}>\n", header);
+  }
+  return lines;
+}
+
 // As macros, by name.
 std::vector<std::pair<std::string_view, std::string>> shared_constants() {
   const auto hex = [](uint64_t value) { return format("{:#x}", value); };
@@ -87,7 +133,7 @@ std::vector<std::pair<std::string_view, std::string>> shared_constants() {
 
 }  // namespace
 
-std::string c_support_for(std::string_view code, std::string_view runtime) {
+std::string c_support_for(std::string_view code, std::string_view runtime, std::string_view more) {
   constexpr std::string_view kMark = "\n@@ ";
   std::set<std::string, std::less<>> needed;
   collect_names(code, needed);
@@ -104,7 +150,8 @@ std::string c_support_for(std::string_view code, std::string_view runtime) {
   for (const auto& [name, value] : shared_constants()) {
     if (needed.contains(name)) macros += format("#define {} {}\n", name, value);
   }
-  return macros.empty() ? support : macros + "\n" + support;
+  return format("{}\n{}{}{}", includes_for(needed), more, macros.empty() ? "" : macros + "\n",
+                support);
 }
 
 }  // namespace pmucheck

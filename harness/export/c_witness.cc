@@ -87,28 +87,39 @@ CMeasurement measurement_of(Observation observation) {
 
 class WitnessWriter {
  public:
-  WitnessWriter(const Program& program, const Violation& violation)
-      : program_(program), violation_(violation), left_(violation.witness.left) {}
+  // `suffix` keeps its variables apart from those of other witnesses.
+  WitnessWriter(const Program& program, const Violation& violation, std::string suffix,
+                CWitness& code)
+      : program_(program),
+        violation_(violation),
+        left_(violation.witness.left),
+        suffix_(std::move(suffix)),
+        code_(code) {}
 
-  Result<CWitness> write() {
+  Status write() {
     const Witness& witness = violation_.witness;
-    TRY(observe(left_, left_, "observed"));
+    const std::string observed = "observed" + suffix_;
+    TRY(observe(left_, left_, observed));
+    std::vector<std::string> values;
     std::vector<std::string> comparisons;
     for (const Operand& operand : witness.right) {
-      const std::string value = TRY(value_of(operand, comparisons.size()));
-      comparisons.push_back(comparison(witness.relation, value));
+      values.push_back(TRY(value_of(operand, values.size())));
+      comparisons.push_back(
+          replace_all(comparison(witness.relation, values.back()), "observed", observed));
     }
     CLines& end = code_.at_the_end;
-    end.insert(end.begin(), "");
+    end.emplace_back();
     if (!flags_.empty()) {
       end.push_back(format("if (!({}))", join(flags_, " && ")));
-      end.emplace_back("\tfinish(KSFT_SKIP, \"the run did not get to what is asserted\");");
+      end.push_back(format(R"(	finish(KSFT_{}, "the run did not get to what is asserted");)",
+                           violation_.rule.empty() ? "FAIL" : "SKIP"));
     }
     end.push_back(format("/* {} */", c_comment(witness.expected())));
-    end.push_back(format("finish({} ? KSFT_PASS : KSFT_FAIL,", join(comparisons, " || ")));
-    end.push_back(format(R"(       "%s: {}", {}, {});)", left_.is_errno ? "%s" : "%lld",
-                         c_string(left_.name), left_.is_errno ? "strerror(observed)" : "observed"));
-    return std::move(code_);
+    end.push_back(format("if (!({}))", join(comparisons, " || ")));
+    end.push_back(format(R"(	finish(KSFT_FAIL, "%s: expected %lld, observed %lld", {},)",
+                         c_string(left_.is_errno ? "the errno" : left_.name)));
+    end.push_back(format("\t       (long long){}, {});", values.front(), observed));
+    return {};
   }
 
  private:
@@ -120,17 +131,15 @@ class WitnessWriter {
   }
 
   Result<std::string> value_of(const Operand& operand, size_t position) {
-    const std::string variable = position == 0 ? "expected" : format("expected_{}", position + 1);
+    const std::string variable =
+        (position == 0 ? "expected" : format("other_{}", position)) + suffix_;
     if (operand.step != kNoStep) {
       TRY(observe(operand, operand, variable));
     } else if (operand.observation == Observation::kSameAtStart) {
       TRY(observe({.name = left_.name, .step = kAtStart, .observation = left_.observation}, left_,
                   variable));
-    } else if (operand.is_errno && errno_name(operand.value).starts_with('E')) {
-      return errno_name(operand.value);
     } else {
-      return operand.value < 0 ? format("(long long){:#x}ULL", static_cast<uint64_t>(operand.value))
-                               : std::to_string(operand.value);
+      return c_constant(operand);
     }
     return variable;
   }
@@ -171,7 +180,7 @@ class WitnessWriter {
   Result<std::string> expand(std::string_view pattern, const Operand& operand) {
     std::string text(pattern);
     if (contains(text, "$ring")) {
-      const std::string ring = c_name(program_, TRY(ring_owner()));
+      const std::string ring = c_name(program_, TRY(ring_owner(program_, violation_)));
       if (contains(text, "last_aux") || contains(text, "truncations"))
         code_.after_each_step = {format("read_records(&{});", ring)};
       text = replace_all(text, "$ring", ring);
@@ -180,58 +189,13 @@ class WitnessWriter {
     if (operand.step < 0) return input_error("its witness, {}, names no step", operand.name);
     text = replace_all(text, "$step", format("steps[{}]", operand.step + 1));
     for (const char* word : {"$count", "$time_enabled", "$time_running"}) {
-      if (contains(text, word)) text = replace_all(text, word, TRY(word_read(word, operand)));
+      if (!contains(text, word)) continue;
+      const size_t place = TRY(word_of_read(program_, violation_, operand));
+      text = replace_all(
+          text, word,
+          format("{}.counts[{}]", c_name(program_, program_.steps[operand.step].subject()), place));
     }
     return text;
-  }
-
-  Result<std::string> ring_owner() const {
-    std::vector<std::string> owners;
-    for (const Syntax* map : {&op::MapAux::kSyntax, &op::Map::kSyntax}) {
-      for (const Step& step : program_.steps) {
-        if (&step.syntax() != map) continue;
-        if (step.subject() == violation_.event) return step.subject();
-        if (std::ranges::count(owners, step.subject()) == 0) owners.push_back(step.subject());
-      }
-      if (owners.size() == 1 && violation_.event.empty()) return owners.front();
-    }
-    if (owners.size() == 1) return owners.front();
-    return input_error("the finding does not say which buffer it is about");
-  }
-
-  // In the layout that the step's event has for read().
-  Result<std::string> word_read(std::string_view which, const Operand& operand) const {
-    if (const auto* direct = program_.steps[operand.step].as<op::Rdpmc>())
-      return format("{}.counts[0]", c_name(program_, direct->event));
-    const auto* read = program_.steps[operand.step].as<op::Read>();
-    if (read == nullptr) return input_error("its witness comes from no read");
-    const op::Open& event = *program_.find<op::Open>(read->event);
-    const uint64_t layout = event.attr.read_format;
-    const auto has = [layout](uint64_t flag) { return (layout & flag) != 0 ? 1 : 0; };
-    size_t word = which == "$time_running"   ? 1 + has(PERF_FORMAT_TOTAL_TIME_ENABLED)
-                  : which == "$time_enabled" ? 1
-                                             : 0;
-    if (which == "$count" && has(PERF_FORMAT_GROUP) != 0) {
-      word =
-          1 + has(PERF_FORMAT_TOTAL_TIME_ENABLED) + has(PERF_FORMAT_TOTAL_TIME_RUNNING) +
-          TRY(place_in_group(event, operand)) * (1 + has(PERF_FORMAT_ID) + has(PERF_FORMAT_LOST));
-    }
-    return format("{}.counts[{}]", c_name(program_, read->event), word);
-  }
-
-  Result<size_t> place_in_group(const op::Open& event, const Operand& operand) const {
-    const std::string& leader = event.group.empty() ? event.name : event.group;
-    std::vector<std::string> members;
-    for (const Step& step : program_.steps) {
-      const auto* open = step.as<op::Open>();
-      if (open != nullptr && (open->name == leader || open->group == leader))
-        members.push_back(open->name);
-    }
-    const bool is_sibling = operand.observation == Observation::kSiblingCount;
-    const auto subject = std::ranges::find(members, violation_.event);
-    if (members.size() == (is_sibling ? 2 : 1)) return members.size() - 1;
-    if (!is_sibling && subject != members.end()) return subject - members.begin();
-    return input_error("the finding does not say which member of the group it is about");
   }
 
   static constexpr int kAtStart = kNoStep - 1;
@@ -239,14 +203,98 @@ class WitnessWriter {
   const Program& program_;
   const Violation& violation_;
   const Operand& left_;
-  CWitness code_;
+  std::string suffix_;
+  CWitness& code_;
   std::vector<std::string> flags_;  // All are set if the run could tell.
 };
 
+Result<size_t> place_in_group(const Program& program, const Violation& violation,
+                              const op::Open& event, const Operand& operand) {
+  const std::string& leader = event.group.empty() ? event.name : event.group;
+  std::vector<std::string> members;
+  for (const Step& step : std::span(program.steps).first(operand.step)) {
+    const auto* open = step.as<op::Open>();
+    if (open != nullptr && (open->name == leader || open->group == leader) &&
+        step.expected.error.value_or(0) == 0)
+      members.push_back(open->name);
+    if (step.is<op::Close>()) std::erase(members, step.subject());
+  }
+  const bool is_sibling = operand.observation == Observation::kSiblingCount;
+  const auto subject = std::ranges::find(members, violation.event);
+  if (members.size() == (is_sibling ? 2 : 1)) return members.size() - 1;
+  if (!is_sibling && subject != members.end()) return subject - members.begin();
+  return input_error("the finding does not say which member of the group it is about");
+}
+
 }  // namespace
 
-Result<CWitness> c_witness(const Program& program, const Violation& violation) {
-  return WitnessWriter(program, violation).write();
+Result<CWitness> c_witness(const Program& program, const std::vector<Violation>& assertions) {
+  CWitness code;
+  for (size_t index = 0; index < assertions.size(); ++index)
+    TRY(WitnessWriter(program, assertions[index], index == 0 ? "" : format("_{}", index + 1), code)
+            .write());
+  code.at_the_end.emplace_back(R"(finish(KSFT_PASS, "as expected");)");
+  return code;
+}
+
+std::vector<Violation> expectations_of(const Program& program) {
+  std::vector<Violation> all;
+  for (int index = 0; index < std::ssize(program.steps); ++index) {
+    const auto& [error, least, most] = program.steps[index].expected;
+    const auto add = [&](Observation what, Relation relation, uint64_t value) {
+      const bool is_errno = what == Observation::kErrno;
+      all.push_back({.event = program.steps[index].subject(),
+                     .witness = {{label_of(what), 0, index, is_errno, what},
+                                 relation,
+                                 {{.value = static_cast<int64_t>(value), .is_errno = is_errno}}}});
+    };
+    if (error || least) add(Observation::kErrno, Relation::kOneOf, error.value_or(0));
+    if (!least || error.value_or(0) != 0) continue;
+    add(Observation::kCount, least == most ? Relation::kOneOf : Relation::kAtLeast, *least);
+    if (least != most && *most >> 63 == 0) add(Observation::kCount, Relation::kAtMost, *most);
+  }
+  return all;
+}
+
+std::string c_constant(const Operand& operand) {
+  if (operand.is_errno && errno_name(operand.value).starts_with('E'))
+    return errno_name(operand.value);
+  return operand.value < 0 ? format("(long long){:#x}ULL", static_cast<uint64_t>(operand.value))
+                           : std::to_string(operand.value);
+}
+
+Result<std::string> ring_owner(const Program& program, const Violation& violation) {
+  std::vector<std::string> owners;
+  for (const Syntax* map : {&op::MapAux::kSyntax, &op::Map::kSyntax}) {
+    for (const Step& step : program.steps) {
+      if (&step.syntax() != map) continue;
+      if (step.subject() == violation.event) return step.subject();
+      if (std::ranges::count(owners, step.subject()) == 0) owners.push_back(step.subject());
+    }
+    if (owners.size() == 1 && violation.event.empty()) return owners.front();
+  }
+  if (owners.size() == 1) return owners.front();
+  return input_error("the finding does not say which buffer it is about");
+}
+
+Result<size_t> word_of_read(const Program& program, const Violation& violation,
+                            const Operand& operand) {
+  if (program.steps[operand.step].is<op::Rdpmc>()) return 0;
+  const auto* read = program.steps[operand.step].as<op::Read>();
+  if (read == nullptr) return input_error("its witness comes from no read");
+  const op::Open& event = *program.find<op::Open>(read->event);
+  const auto has = [&](uint64_t flag) -> size_t {
+    return (event.attr.read_format & flag) != 0 ? 1 : 0;
+  };
+  if (operand.observation == Observation::kTimeRunning)
+    return 1 + has(PERF_FORMAT_TOTAL_TIME_ENABLED);
+  if (operand.observation != Observation::kCount &&
+      operand.observation != Observation::kSiblingCount)
+    return 1;
+  if (has(PERF_FORMAT_GROUP) == 0) return 0;
+  return 1 + has(PERF_FORMAT_TOTAL_TIME_ENABLED) + has(PERF_FORMAT_TOTAL_TIME_RUNNING) +
+         TRY(place_in_group(program, violation, event, operand)) *
+             (1 + has(PERF_FORMAT_ID) + has(PERF_FORMAT_LOST));
 }
 
 }  // namespace pmucheck

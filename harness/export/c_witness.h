@@ -17,7 +17,17 @@ struct CWitness {
   CLines at_the_end;  // After teardown. These end the test.
 };
 
-// The error says why plain C cannot observe it.
-Result<CWitness> c_witness(const Program& program, const Violation& violation);
+// The error says why C cannot observe one of them.
+Result<CWitness> c_witness(const Program& program, const std::vector<Violation>& assertions);
+
+// What its `expect`s say, each as the violation that it would be.
+std::vector<Violation> expectations_of(const Program& program);
+
+std::string c_constant(const Operand& operand);
+// The event whose buffer the violation is about.
+Result<std::string> ring_owner(const Program& program, const Violation& violation);
+// Which word of a read() holds a count or a time.
+Result<size_t> word_of_read(const Program& program, const Violation& violation,
+                            const Operand& operand);
 
 }  // namespace pmucheck

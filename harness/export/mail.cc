@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "base/text.h"
 #include "export/export.h"
 #include "program/text.h"
@@ -40,7 +42,7 @@ std::string wrapped(std::string_view text, std::string_view margin) {
   return lines + fmt::format("{}{}\n", margin, line);
 }
 
-std::string to_mail(const Exhibit& exhibit, std::string_view runtime) {
+std::string to_mail(const Exhibit& exhibit, const CRuntime& runtime) {
   const Violation& violation = exhibit.finding->violation();
   const Witness& witness = violation.witness;
   const CProgram program = to_c(exhibit, runtime);
@@ -53,6 +55,8 @@ std::string to_mail(const Exhibit& exhibit, std::string_view runtime) {
       wrapped("Expected: " + witness.expected(), "") +
           wrapped("Observed: " + witness.observed(), ""),
       wrapped(circumstances(exhibit), "")};
+  if (!exhibit.build.empty()) paragraphs.push_back(indented(join(exhibit.build, "\n")));
+  if (!exhibit.standing.empty()) paragraphs.push_back(wrapped(exhibit.standing, ""));
   if (!exhibit.source.empty() && exhibit.source != "anywhere")
     paragraphs.push_back(
         wrapped(fmt::format("Code that the rule is about: {}.", exhibit.source), ""));
@@ -63,13 +67,18 @@ std::string to_mail(const Exhibit& exhibit, std::string_view runtime) {
   paragraphs.push_back(
       wrapped("The steps, one a line. 'pmucheck replay' runs them from this mail as it is.", ""));
   paragraphs.push_back(indented(to_text(ProgramFile{exhibit.program, violation.signature()})));
-  paragraphs.push_back(wrapped(
-      program.shortfall.empty()
-          ? "The same in C. It exits with 1 where the defect is, 0 where it is not, and 4 where it "
-            "cannot tell."
-          : "The same calls in C. This asserts nothing: " + program.shortfall + ".",
-      ""));
-  paragraphs.push_back("-- >8 --\n" + program.text);
+  // More would bury the report.
+  constexpr ptrdiff_t kMostLinesOfC = 160;
+  if (!program.shortfall.empty() || std::ranges::count(program.text, '\n') > kMostLinesOfC) {
+    paragraphs.push_back(
+        wrapped("'pmucheck export' writes the same calls as a C program that stands alone.", ""));
+  } else {
+    paragraphs.push_back(
+        wrapped("The same in C. It exits with 1 where the defect is, 0 where it is not, and 4 "
+                "where it cannot tell.",
+                ""));
+    paragraphs.push_back("-- >8 --\n" + program.text);
+  }
   return join(paragraphs, "\n");
 }
 

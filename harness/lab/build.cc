@@ -232,6 +232,25 @@ class KernelBuild {
   Path objects_;
 };
 
+std::vector<std::string> origin_of(const Recipe& recipe, const Path& source) {
+  std::string tree =
+      "Debian's " + source.filename().string().substr(0, source.filename().string().rfind('-'));
+  if (!recipe.source.empty()) {
+    const auto commit = output_of(
+        {{"git", "-C", source, "describe", "--always", "--dirty", "--abbrev=12", "--long"}});
+    tree = commit && path_exists(source / ".git") ? "commit " + std::string(trim(*commit))
+                                                  : "not a git tree";
+  }
+  std::vector<std::string> lines = {
+      "Source:  " + tree,
+      fmt::format("Config:  pmucheck's {} {} lab", recipe.architecture->name, recipe.profile)};
+  for (const std::string& config : recipe.additions.configs)
+    lines.back() += ", " + Path(config).filename().string();
+  for (const std::string& patch : recipe.patch_names) lines.push_back("Applied: " + patch);
+  for (const auto& [file, content] : recipe.changes) lines.push_back("Changed: " + file);
+  return lines;
+}
+
 Result<Lab> build_or_reuse(const Recipe& recipe) {
   const Architecture& architecture = *recipe.architecture;
   if (recipe.large_pages && !architecture.has_64k_pages)
@@ -256,8 +275,8 @@ Result<Lab> build_or_reuse(const Recipe& recipe) {
                   short_digest(source.string()));
   const Path cached =
       cache / "labs" / (patches.empty() ? name : name + "-" + short_digest(patches));
-  const Lab lab{recipe.out.empty() ? cached : recipe.out, &architecture, recipe.profile, source,
-                short_digest(inputs)};
+  Lab lab{recipe.out.empty() ? cached : recipe.out, &architecture, recipe.profile, source,
+          short_digest(inputs)};
   const auto is_current = [&] {
     const auto old = Lab::load(lab.directory);
     return old && old->inputs == lab.inputs && path_exists(lab.directory / "gcov");
@@ -292,6 +311,7 @@ Result<Lab> build_or_reuse(const Recipe& recipe) {
   if (kernel.has_modules()) TRY(collect_modules(overlay / kBuildDirectory, lab.modules()));
   TRY(keep_gcov_notes(overlay / kBuildDirectory, recipe.counted, lab));
   TRY(keep_line_tables(overlay / kBuildDirectory, lab));
+  lab.origin = origin_of(recipe, source);
   TRY(lab.save_description());
   logging::info("built the lab in {} s",
                 (std::chrono::steady_clock::now() - started) / std::chrono::seconds(1));

@@ -16,7 +16,8 @@ struct Recipe {
   std::vector<std::string> options;  // To turn on, without CONFIG_.
   std::string profile = "fast";
   bool large_pages = false;
-  Path out;  // A directory in the cache if empty.
+  Path out;                              // A directory in the cache if empty.
+  std::vector<std::string> patch_names;  // For reports.
 };
 
 // The tree that a recipe with this source is built from. Debian's is unpacked if need be.

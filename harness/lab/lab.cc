@@ -23,8 +23,9 @@ Result<Lab> Lab::load(const Path& directory) {
     const auto json = nlohmann::json::parse(*text);
     if (json.at("version") != kVersion)
       return input_error("{}: unknown version; build the lab again", path.string());
-    Lab lab{directory, find_architecture(json.at("architecture").get<std::string>()),
-            json.at("profile"), json.at("source"), json.at("inputs")};
+    Lab lab{directory,          find_architecture(json.at("architecture").get<std::string>()),
+            json.at("profile"), json.at("source"),
+            json.at("inputs"),  json.value("origin", std::vector<std::string>())};
     if (lab.architecture == nullptr) return input_error("{}: unknown architecture", path.string());
     if (!path_exists(lab.kernel()))
       return input_error("{} is missing; build the lab again", lab.kernel().string());
@@ -39,12 +40,11 @@ void Lab::withdraw() const {
 }
 
 Status Lab::save_description() const {
-  const nlohmann::json json = {{"version", kVersion},
-                               {"architecture", architecture->name},
-                               {"profile", profile},
-                               {"source", source},
-                               {"inputs", inputs}};
-  return write_file(directory / kDescription, json.dump(2) + "\n");
+  const nlohmann::json json = {{"version", kVersion}, {"architecture", architecture->name},
+                               {"profile", profile},  {"source", source},
+                               {"inputs", inputs},    {"origin", origin}};
+  return write_file(directory / kDescription,
+                    json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n");
 }
 
 }  // namespace pmucheck::lab

@@ -12,6 +12,9 @@ struct Lab {
   std::string source;
   std::string inputs;  // A digest of the configuration, models and patches that it was built from.
 
+  // Lines for a report: the tree, its commit, the configuration and what patches changed.
+  std::vector<std::string> origin;
+
   static Result<Lab> load(const Path& directory);
   Status save_description() const;
   // Until the description is saved again, the directory is no lab, so a mixture is never used.

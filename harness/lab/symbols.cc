@@ -16,10 +16,19 @@ KernelSymbols::KernelSymbols(std::string_view map) {
     if (words[2].starts_with(kCountersPrefix))
       counters_.push_back(
           {std::string(cut(words[2].substr(kCountersPrefix.size()), '.').first), *address});
+    // A per-CPU variable's address is none that can be read.
+    if (contains("bBdD", words[1]) && *address >> 63 != 0 && !words[2].starts_with("__"))
+      variables_.emplace(words[2], *address);
     const bool is_code = words[1] == "t" || words[1] == "T" || words[1] == "W";
     const std::string name(is_code ? cut(words[2], '.').first : "");
     starts_[*address] = name;
     names_.insert(name);
+  }
+}
+
+void KernelSymbols::choose_statics(const std::set<std::string>& names) {
+  for (const std::string& name : names) {
+    if (variables_.count(name) == 1) statics_[name] = variables_.find(name)->second;
   }
 }
 

@@ -27,10 +27,17 @@ class KernelSymbols {
   };
   std::span<const Counters> counters() const { return counters_; }
 
+  // The addresses of the chosen variables, by name.
+  const std::map<std::string, uint64_t>& statics() const { return statics_; }
+  // Of those that exactly one variable is called.
+  void choose_statics(const std::set<std::string>& names);
+
  private:
   std::map<uint64_t, std::string> starts_;  // The name is empty where data starts.
   std::set<std::string, std::less<>> names_;
   std::vector<Counters> counters_;
+  std::multimap<std::string, uint64_t, std::less<>> variables_;
+  std::map<std::string, uint64_t> statics_;
 };
 
 }  // namespace pmucheck::lab

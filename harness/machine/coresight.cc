@@ -58,14 +58,12 @@ std::map<std::string, uint64_t> id_registers_of(const Snapshot& snapshot,
   return registers;
 }
 
-// sysfs does not say which CPU a TRBE belongs to, but the driver numbers them in CPU order.
 void pair_with_trbes(std::vector<CoreSightSource>& sources,
                      const std::vector<std::string>& devices) {
-  const auto trbes = std::ranges::count_if(
-      devices, [](const std::string& name) { return name.starts_with("trbe"); });
-  if (static_cast<size_t>(trbes) != sources.size()) return;
-  for (size_t index = 0; index < sources.size(); ++index)
-    sources[index].own_sink = fmt::format("trbe{}", index);
+  for (CoreSightSource& source : sources) {
+    const std::string name = fmt::format("trbe{}", source.cpu);
+    if (std::ranges::binary_search(devices, name)) source.own_sink = name;
+  }
 }
 
 CoreSightDevice describe_device(const Snapshot& snapshot, const std::string& name) {

@@ -110,6 +110,11 @@ const Pmu* Machine::find_pmu(std::string_view name) const {
   if (found == pmus.end()) found = std::ranges::find(pmus, name, &Pmu::driver_kind);
   if (found == pmus.end())
     found = std::ranges::find(pmus, name, [](const Pmu& pmu) { return lowered(pmu.name); });
+  if (found == pmus.end())
+    found =
+        std::ranges::find(pmus, name, [](const Pmu& pmu) { return kind_of_pmu(pmu.name, false); });
+  if (found == pmus.end())
+    found = std::ranges::find(pmus, name, [](const Pmu& pmu) { return std::to_string(pmu.type); });
   return found == pmus.end() ? nullptr : &*found;
 }
 

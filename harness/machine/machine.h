@@ -35,7 +35,7 @@ struct Machine : Snapshot {
   bool has_cgroup = false;  // kCgroupDirectory.
   bool has_bpf = false;     // For events.
 
-  // By name, or else the first of that kind.
+  // By name; or else the first of that kind, or so named but for a number; or else by its type.
   const Pmu* find_pmu(std::string_view name) const;
   // Null if there is none by that name.
   const Device* find_device(const std::string& name) const;
@@ -62,10 +62,14 @@ struct Machine : Snapshot {
   bool may_watch_kernel() const { return has_perfmon() || paranoid < 2; }
   bool may_watch_cpus() const { return has_perfmon() || paranoid < 1; }
 
+  // Trace has the thread ids of that one. The kernel gives it a fixed number.
+  bool is_in_first_pid_namespace() const {
+    return emulated || file(kPidNamespace) == "pid:[4026531836]";
+  }
   // A lab's kernel is in QEMU even when it is reached as a board.
   bool is_in_qemu() const { return emulated || has_models; }
   // Whether other people's events and log lines may be mixed with ours.
-  bool is_shared() const { return !emulated; }
+  bool is_shared() const { return !emulated && tier != Tier::kDisruptive; }
 };
 
 using KernelVersion = std::pair<int, int>;

@@ -116,7 +116,7 @@ bool is_system_kind(std::string_view kind) {
 }
 
 std::string kind_of_pmu(std::string_view name, bool lists_cpus) {
-  if (name == "cpu" || lists_cpus) return "core";
+  if (name == "cpu" || name == "cpum_cf" || lists_cpus) return "core";
   const size_t underscore = name.rfind('_');
   const bool numbered =
       underscore != std::string_view::npos && parse_number(name.substr(underscore + 1));

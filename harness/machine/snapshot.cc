@@ -138,6 +138,7 @@ std::map<std::string, std::string> capture_files(const std::string& root) {
     capture.file(path);
   for (const std::string& path : {kBpfFile, kCompatFile, kOverlaidLibrary}) capture.presence(path);
   capture.file(kTracepointList, size_t{1} << 20);
+  capture.link(kPidNamespace);
   capture.cpu_description();
   capture.file(kCgroupDirectory + "/cgroup.procs");
   for (const std::string_view tracepoint : kTracepoints)

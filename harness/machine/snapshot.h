@@ -54,6 +54,7 @@ inline const std::string kCoreSightDirectory = "/sys/bus/coresight/devices";
 
 inline const std::string kWatchdogFile = "/proc/sys/kernel/nmi_watchdog";
 inline const std::string kUserAccessFile = "/proc/sys/kernel/perf_user_access";
+inline const std::string kPidNamespace = "/proc/self/ns/pid";
 // Not a file: the errors that a guest's kernel logged before the agent answered.
 inline const std::string kBootErrors = "/dev/kmsg";
 // For cgroup events. A guest makes it; elsewhere that is up to the user.

@@ -62,6 +62,7 @@ struct CallReport {
   uint64_t wrong_answers = 0;
   uint64_t address = 0;  // 0 unless this step mapped the library.
   uint64_t inode = 0;
+  uint64_t stale_bytes = 0;  // In the unused end of the kernel's [uprobes] page.
 };
 
 // A place that a kprobe or uprobe event can name.

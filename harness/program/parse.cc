@@ -1,11 +1,11 @@
 #include <algorithm>
-#include <array>
 #include <set>
 
 #include "base/text.h"
-#include "program/resolve.h"
+#include "program/event_text.h"
 #include "program/text.h"
 #include "program/validate.h"
+#include "program/value_text.h"
 
 namespace pmucheck {
 namespace {
@@ -44,88 +44,13 @@ Result<Words> split_words(std::string_view line) {
   return words;
 }
 
-// Nothing unless it is a number followed by a unit, as in 64K, 64kB or 2MiB.
-Result<Number> parse_size(std::string_view key, std::string_view text) {
-  constexpr std::array kSizes = {"bytes",         "attr-size",       "wakeup_events",
-                                 "aux_watermark", "aux_sample_size", "sample_stack_user"};
-  const size_t unit = text.find_first_of("kmg");
-  const Number amount = parse_number(text.substr(0, unit));
-  if (unit == std::string_view::npos || !amount) return Number();
-  const std::string_view rest = text.substr(unit + 1);
-  if (!rest.empty() && rest != "b" && rest != "ib") return Number();
-  if (std::ranges::count(kSizes, key) == 0) {
-    return input_error("'{}' is not a size in bytes, so {} is ambiguous; give the plain number{}",
-                       key, excerpt(text), contains(key, "pages") ? " of pages" : "");
-  }
-  const size_t shift = 10 * (1 + std::string_view("kmg").find(text[unit]));
-  if (*amount > ~uint64_t{0} >> shift) return input_error("{} is too large", excerpt(text));
-  return Number(*amount << shift);
-}
-
-Result<uint64_t> parse_value(std::string_view key, std::string_view text, uint64_t largest,
-                             BitNames bits) {
-  if (text.empty()) return input_error("'{}' needs a value, as in {}=1", key, key);
-  if (text == "-1" && largest == ~uint64_t{0}) return largest;
-  uint64_t value = 0;
-  for (const std::string_view piece : bits.empty() ? std::vector{text} : split(text, '+')) {
-    const std::string lower = lowered(piece);
-    const auto named = std::ranges::find(bits, lower);
-    Number number =
-        named != bits.end() ? uint64_t{1} << (named - bits.begin()) : parse_number(piece);
-    if (!number) number = TRY(parse_size(key, lower));
-    if (!number) {
-      return input_error(
-          "{} is not a value for '{}'; give a whole number{}{}", excerpt(piece), key,
-          bits.empty() ? "" : " or, joined by +, any of: ", join({bits.begin(), bits.end()}, " "));
-    }
-    value |= *number;
-  }
-  if (value > largest) return input_error("'{}' is at most {}, not {}", key, largest, value);
-  return value;
-}
-
-Status parse_modifiers(std::string_view modifiers, Attr& attr) {
-  if (modifiers.empty()) return {};
-  if (modifiers.find_first_not_of("ukh") != std::string_view::npos) {
-    return input_error("unknown event modifier in {}; there are u, k and h", excerpt(modifiers));
-  }
-  attr.exclude_user = !contains(modifiers, "u");
-  attr.exclude_kernel = !contains(modifiers, "k");
-  attr.exclude_hv = !contains(modifiers, "h");
-  return {};
-}
-
-Status parse_event(std::string_view text, op::Open& open) {
-  const std::vector<std::string_view> parts = split(text, '/');
-  if (parts.size() == 1) {
-    const auto [name, modifiers] = cut(text, ':');
-    if (!is_generic_event(name)) {
-      return input_error("unknown event {}; give a generic one such as task-clock, or PMU/terms/",
-                         excerpt(name));
-    }
-    open.event.terms = {{std::string(name)}};
-    return parse_modifiers(modifiers, open.attr);
-  }
-  if (parts.size() != 3 || parts[0].empty())
-    return input_error("{} is not of the form PMU/terms/", excerpt(text));
-  open.event.pmu = parts[0];
-  for (const std::string_view item : split(parts[1], ',')) {
-    const auto [name, value] = cut(item, '=');
-    if (name.empty()) return input_error("{} has a term without a name", excerpt(text));
-    Term& term = open.event.terms.emplace_back(Term{std::string(name)});
-    if (contains(item, "=")) term.value = TRY(parse_value(name, value, ~uint64_t{0}, {}));
-  }
-  if (to_text(open.event).find_first_of(" \"#") != std::string::npos) {
-    return input_error("the event {} has a space, quote or # in it", excerpt(text));
-  }
-  return parse_modifiers(parts[2], open.attr);
-}
-
 Status set_option(const StepField& option, std::string_view word, Step& step) {
   const std::string_view text = cut(word, '=').second;
   if (option.type == StepField::Type::kFlag) {
     if (contains(word, "=")) return input_error("'{}' takes no value", option.name);
     option.set_number(step, 1);
+  } else if (option.name == "cpu" && text == "-1" && step.is<op::Open>()) {
+    option.clear(step);
   } else if (option.is_number()) {
     option.set_number(
         step, TRY(parse_value(option.name, text, option.values.largest, option.values.bits)));
@@ -136,22 +61,47 @@ Status set_option(const StepField& option, std::string_view word, Step& step) {
   return {};
 }
 
+Status parse_expected_error(std::string_view text, Expectation& expected) {
+  constexpr uint64_t kMostErrnos = 600;
+  if (lowered(text) == "ok") expected.error = 0;
+  for (uint64_t error = 1; error < kMostErrnos && !expected.error; ++error) {
+    if (lowered(errno_name(static_cast<int64_t>(error))) == lowered(text)) expected.error = error;
+  }
+  return expected.error
+             ? Status()
+             : input_error("'expect' takes ok, or an errno such as EINVAL, not {}", excerpt(text));
+}
+
+Status parse_expected_count(std::string_view text, Expectation& expected) {
+  const size_t dots = text.find("..");
+  expected.least = TRY(parse_value("count", text.substr(0, dots)));
+  expected.most = dots == std::string_view::npos ? *expected.least
+                                                 : TRY(parse_value("count", text.substr(dots + 2)));
+  return expected.least <= expected.most
+             ? Status()
+             : input_error("the range {} ends before it starts", excerpt(text));
+}
+
 Status parse_option(std::string_view word, Step& step) {
   const std::string key = lowered(cut(word, '=').first);
   const std::string_view text = cut(word, '=').second;
+  if (key == "expect") return parse_expected_error(text, step.expected);
+  if (key == "count" && step.is<op::Read>()) return parse_expected_count(text, step.expected);
+  auto* open = step.as<op::Open>();
   Words known;
   for (const StepField& field : step.fields()) {
     if (!field.is_option()) continue;
-    if (field.name == key) return set_option(field, word, step);
+    if (field.name == key || (field.name == "attr-size" && key == "size"))
+      return set_option(field, word, step);
     known.emplace_back(field.name);
   }
-  auto* open = step.as<op::Open>();
-  for (const AttrField& field : attr_fields()) {
-    if (open == nullptr || field.name != key) continue;
-    const bool bare_flag = !contains(word, "=") && field.largest() == 1;
-    const uint64_t value =
-        TRY(parse_value(key, bare_flag ? "1" : text, field.largest(), field.bits));
-    field.set(open->attr, value);
+  known.emplace_back("expect");
+  if (open != nullptr &&
+      TRY(set_attr_member(open->attr, key,
+                          contains(word, "=") ? std::optional(text) : std::nullopt))) {
+    open->attr.freq |= key == "sample_freq";
+    open->attr.watermark |= key == "wakeup_watermark";
+    move_configs_to_terms(*open);
     return {};
   }
   return input_error("'{}' has no option {}; it takes {}{}", step.operation_name(), excerpt(key),
@@ -161,6 +111,7 @@ Status parse_option(std::string_view word, Step& step) {
 
 Result<const Syntax*> find_op(const Words& words) {
   const std::string keyword = lowered(words[0]);
+  if (keyword == "expect") return &op::Read::kSyntax;
   const bool is_ioctl = keyword == "ioctl";
   if (is_ioctl && words.size() < 3)
     return input_error("'ioctl' needs an event and a command, as in: ioctl a enable");
@@ -175,37 +126,62 @@ Result<const Syntax*> find_op(const Words& words) {
                      excerpt(words[is_ioctl ? 2 : 0]), join(known, ", "));
 }
 
-// A step, and the first required option that its line left out, if any.
-struct ParsedStep {
-  Step step;
+// The steps of a line, and the first required option that it left out, if any.
+struct ParsedLine {
+  std::vector<Step> steps;
   std::string_view missing;
 };
 
-Result<ParsedStep> parse_step(const Words& words) {
+// Gives the names of those that were given.
+Result<std::set<std::string, std::less<>>> parse_options(std::span<const std::string> words,
+                                                         Step& step) {
+  std::set<std::string, std::less<>> given;
+  for (const std::string& word : words) {
+    const std::string key = lowered(cut(word, '=').first);
+    if (!given.insert(key).second) return input_error("{} is given twice", excerpt(key));
+    TRY(parse_option(word, step));
+  }
+  return given;
+}
+
+// A list or a group makes a step for each event: NAME, NAME_2 and so on.
+Result<ParsedLine> parse_opens(const std::string& name, std::span<const std::string> words) {
+  if (words.empty())
+    return input_error("'open' needs a name and an event, as in: open a task-clock");
+  ParsedLine line;
+  EventRef leader;
+  for (WrittenEvent& event : TRY(parse_events(words.front()))) {
+    event.open.name = line.steps.empty() ? name : fmt::format("{}_{}", name, line.steps.size() + 1);
+    Step& step = line.steps.emplace_back(Step{std::move(event.open)});
+    TRY(parse_options(words.subspan(1), step));
+    op::Open& open = step.get<op::Open>();
+    if (!event.is_member) {
+      leader = open.group.empty() ? open.name : open.group;
+      continue;
+    }
+    open.group = leader;
+    open.attr.disabled = open.attr.enable_on_exec = open.attr.pinned = open.attr.exclusive = 0;
+  }
+  return line;
+}
+
+Result<ParsedLine> parse_line(const Words& words) {
   const Syntax& syntax = *TRY(find_op(words));
   Step step{Operation(syntax)};
-  size_t next = 1;
+  size_t next = syntax.is_ioctl ? 2 : 1;
   if (const StepField* subject = syntax.subject()) {
-    if (next == words.size() || contains(words[next], "="))
-      return input_error("'{}' needs a name first", syntax.keyword());
-    subject->text(step) = words[next++];
+    if (words.size() == 1 || contains(words[1], "="))
+      return input_error("'{}' needs a name first", lowered(words[0]));
+    subject->text(step) = words[1];
+    ++next;
   }
-  if (syntax.is_ioctl) ++next;
-  if (auto* open = step.as<op::Open>()) {
-    if (next == words.size())
-      return input_error("'open' needs a name and an event, as in: open a task-clock");
-    TRY(parse_event(lowered(words[next++]), *open));
-  }
-  std::set<std::string, std::less<>> given;
-  for (; next < words.size(); ++next) {
-    const std::string key = lowered(cut(words[next], '=').first);
-    if (!given.insert(key).second) return input_error("{} is given twice", excerpt(key));
-    TRY(parse_option(words[next], step));
-  }
+  if (step.is<op::Open>()) return parse_opens(words[1], std::span(words).subspan(next));
+  const auto given = TRY(parse_options(std::span(words).subspan(next), step));
+  if (lowered(words[0]) == "expect" && !given.contains("count")) return ParsedLine{{step}, "count"};
   for (const StepField& field : step.fields()) {
-    if (field.is_required() && !given.contains(field.name)) return ParsedStep{step, field.name};
+    if (field.is_required() && !given.contains(field.name)) return ParsedLine{{step}, field.name};
   }
-  return ParsedStep{std::move(step)};
+  return ParsedLine{{std::move(step)}};
 }
 
 Status check_header(const Words& words) {
@@ -232,7 +208,7 @@ struct Line {
   }
   bool is_step() const {
     const auto words = split_words(text);
-    return words && !words->empty() && parse_step(*words);
+    return words && !words->empty() && parse_line(*words);
   }
 
   std::string_view text;
@@ -259,19 +235,23 @@ class Parser {
                             : Status();
     }
     const Words words = TRY(split_words(line.text));
-    auto step = parse_step(words);
+    auto step = parse_line(words);
     if (!step && is_in_mail_ && !follows_gap && !find_op(words)) {
       return input_error("{}. If a mail client broke the line above, join the two",
                          step.error().message);
     }
-    ParsedStep parsed = TRY(std::move(step));
+    ParsedLine parsed = TRY(std::move(step));
     if (!parsed.missing.empty())
-      return input_error("'{}' needs {}=", parsed.step.operation_name(), parsed.missing);
-    for (const StepField& field : parsed.step.fields()) {
-      if (field.is_reference() && field.role != StepField::Role::kDefinition)
-        match_name(field, field.text(parsed.step));
+      return input_error("'{}' needs {}=",
+                         lowered(words[parsed.steps[0].syntax().is_ioctl ? 2 : 0]), parsed.missing);
+    for (Step& one : parsed.steps) {
+      for (const StepField& field : one.fields()) {
+        if (field.is_reference() && field.role != StepField::Role::kDefinition)
+          match_name(field, field.text(one));
+      }
+      TRY(validator_.add(file.program.steps.emplace_back(std::move(one))));
     }
-    return validator_.add(file.program.steps.emplace_back(std::move(parsed.step)));
+    return {};
   }
 
   bool has_header() const { return header_.has_value(); }
@@ -315,22 +295,26 @@ class Parser {
   bool has_ended_ = false;
 };
 
+// KTAP has a program as comments, each with the margin of its header. Other lines become empty.
+std::vector<std::string_view> without_ktap_margin(std::vector<std::string_view> lines) {
+  const auto is_plain_header = [](std::string_view line) { return Line(line).is_header(); };
+  const auto header = std::ranges::find_if(lines, [&](std::string_view line) {
+    return Line(line).text.starts_with('#') && is_plain_header(cut(line, '#').second);
+  });
+  if (header == lines.end() || std::ranges::any_of(lines, is_plain_header)) return lines;
+  const std::string_view margin = header->substr(0, lowered(*header).find(kProgramHeader));
+  for (std::string_view& line : lines)
+    line = line.starts_with(margin) ? line.substr(margin.size()) : "";
+  return lines;
+}
+
 Result<ProgramFile> parse_file(std::string_view text, std::string_view origin) {
-  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
-  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
-    return input_error("{}:1: the file is UTF-16; save it as UTF-8", origin);
-  }
-  // Mail clients and editors swap in no-break spaces and other line ends.
-  const std::string plain =
-      replace_all(replace_all(replace_all(text, "\xc2\xa0", " "), "\r\n", "\n"), "\r", "\n");
-  if (contains(lowered(plain), "\ncontent-transfer-encoding: quoted-printable")) {
-    return input_error("{}:1: the mail is encoded as quoted-printable; save its text instead",
-                       origin);
-  }
+  const Result<std::string> decoded = as_plain_text(text);
+  if (!decoded) return input_error("{}:1: {}", origin, decoded.error().message);
+  const std::string& plain = *decoded;
   Parser parser;
   size_t number = 0;
-  for (const std::string_view line : split(plain, '\n')) {
+  for (const std::string_view line : without_ktap_margin(split(plain, '\n'))) {
     ++number;
     if (const Status status = parser.add(Line(line)); !status) {
       return input_error("{}:{}: {}", origin, number, status.error().message);
@@ -342,6 +326,18 @@ Result<ProgramFile> parse_file(std::string_view text, std::string_view origin) {
 }
 
 }  // namespace
+
+Result<std::string> as_plain_text(std::string_view text) {
+  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
+    return input_error("the file is UTF-16; save it as UTF-8");
+  std::string plain =
+      replace_all(replace_all(replace_all(text, "\xc2\xa0", " "), "\r\n", "\n"), "\r", "\n");
+  if (contains(lowered(plain), "\ncontent-transfer-encoding: quoted-printable"))
+    return input_error("the mail is encoded as quoted-printable; save its text instead");
+  return plain;
+}
 
 Result<Program> parse_program(std::string_view text, std::string_view origin) {
   return TRY(parse_file(text, origin)).program;

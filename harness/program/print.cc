@@ -65,13 +65,19 @@ std::string to_text(const EventName& event) {
 
 std::string to_text(const Step& step) {
   const Syntax& syntax = step.syntax();
-  std::vector<std::string> words = {std::string(syntax.keyword())};
+  const auto& [error, least, most] = step.expected;
+  std::vector<std::string> words = {std::string(least ? "expect" : syntax.keyword())};
   if (syntax.subject() != nullptr) words.push_back(step.subject());
   if (syntax.is_ioctl) words.emplace_back(syntax.name);
   if (const auto* open = step.as<op::Open>()) words.push_back(event_and_attr_text(*open));
   for (const StepField& field : step.fields()) {
     if (field.is_option() && field.is_set(step)) words.push_back(option_text(field, step));
   }
+  if (least)
+    words.push_back("count=" + number_text(*least) +
+                    (most == least ? "" : ".." + number_text(*most)));
+  if (error)
+    words.push_back("expect=" + (error == 0U ? "ok" : errno_name(static_cast<int64_t>(*error))));
   return join(words, " ");
 }
 

@@ -98,6 +98,16 @@ Program Program::one_at_a_time() const {
   return plain;
 }
 
+bool Program::states_expectations() const {
+  return std::ranges::any_of(steps, &Expectation::is_stated, &Step::expected);
+}
+
+Program Program::without_expectations() const {
+  Program plain = *this;
+  for (Step& step : plain.steps) step.expected = {};
+  return plain;
+}
+
 const Step* Program::definition_of(std::string_view name) const {
   for (const Step& step : steps) {
     if (step.syntax().defines() && step.subject() == name) return &step;

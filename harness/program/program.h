@@ -6,6 +6,19 @@
 
 namespace pmucheck {
 
+// What the program's author says that a step should come to.
+struct Expectation {
+  Number error;  // 0 for success.
+  // Of the count that a read gives.
+  Number least;
+  Number most;
+
+  bool operator==(const Expectation&) const = default;
+  PMUCHECK_FIELDS(error, least, most)
+
+  bool is_stated() const { return error || least; }
+};
+
 // An operation, and how it is carried out. docs/programs.md says what each means.
 struct Step {
   Operation operation;
@@ -18,9 +31,11 @@ struct Step {
   // The point at which it is interrupted, or parked for a race.
   std::string at;
   Number nth;
+  // No StepField has it, so that nothing generates, mutates or shrinks it.
+  Expectation expected;
 
   bool operator==(const Step&) const = default;
-  PMUCHECK_FIELDS(operation, by, on, fail_nth, race, retry, inject, at, nth)
+  PMUCHECK_FIELDS(operation, by, on, fail_nth, race, retry, inject, at, nth, expected)
 
   template <typename... Any>
   bool is() const {
@@ -95,6 +110,8 @@ struct Program {
 
   // Without its races and injections.
   Program one_at_a_time() const;
+  bool states_expectations() const;
+  Program without_expectations() const;
   // Whether that step runs at the same time as the next.
   bool races_at(size_t index) const { return index + 1 < steps.size() && steps[index].race; }
 

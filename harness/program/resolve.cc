@@ -72,6 +72,11 @@ constexpr BuiltIn kBuiltIns[] = {
     {"execute-work", "breakpoint", HW_BREAKPOINT_X},
 };
 
+constexpr std::pair<std::string_view, uint32_t> kTypeTerms[] = {
+    {"raw", PERF_TYPE_RAW},
+    {"legacy-hardware", PERF_TYPE_HARDWARE},
+    {"legacy-cache", PERF_TYPE_HW_CACHE}};
+
 using Holder = ProbeSite::Holder;
 
 constexpr ProbeSite in_library(std::string_view name, LibraryFunction function) {
@@ -139,6 +144,7 @@ void apply_built_in(const BuiltIn& event, const Pmu& pmu, const Machine& machine
   attr.config = event.number;
   if (!pmu.is_core()) return;
   attr.type = event.core_type;
+  if (attr.type == PERF_TYPE_RAW) return;
   // With several kinds of core, the upper half says whose counter is meant.
   if (std::ranges::count_if(machine.pmus, &Pmu::is_core) > 1 || pmu.name == "cpu_core")
     attr.config |= uint64_t{pmu.type} << PERF_PMU_TYPE_SHIFT;
@@ -169,6 +175,18 @@ Status apply_term(const Term& term, const Pmu& pmu, const Machine& machine, Attr
   if (const BuiltIn* event = find_built_in(term.name);
       event && event->kind == pmu.kind && !term.value) {
     apply_built_in(*event, pmu, machine, attr);
+    return {};
+  }
+  if (const std::optional<uint32_t> type = pmu.is_core() ? type_set_by(term) : std::nullopt) {
+    apply_built_in({"", "core", *term.value, *type}, pmu, machine, attr);
+    return {};
+  }
+  if (term.name == kMostPrecise) {
+    attr.precise_ip = pmu.cap("max_precise");
+    return {};
+  }
+  if (term.name == "bp_type") {
+    attr.bp_type = term.value.value_or(1);
     return {};
   }
   if (pmu.kind == "breakpoint" && term.name == "length") {
@@ -231,6 +249,44 @@ bool is_part_of_aim(const Term& term, std::string_view kind) {
 bool is_generic_event(std::string_view name) {
   const BuiltIn* event = find_built_in(name);
   return event != nullptr && event->kind != "breakpoint";
+}
+
+std::string_view kind_of_generic_event(std::string_view name) {
+  return find_built_in(name)->kind;
+}
+
+EventName name_for_numbers(uint64_t type, uint64_t config) {
+  const bool is_generic = type == PERF_TYPE_HARDWARE || type == PERF_TYPE_HW_CACHE;
+  const uint64_t core_type = is_generic ? config >> PERF_PMU_TYPE_SHIFT : 0;
+  const std::string core = core_type != 0 ? std::to_string(core_type) : "";
+  if (is_generic) config &= PERF_HW_EVENT_MASK;
+  for (const BuiltIn& event : kBuiltIns) {
+    const bool has_that_type = event.kind == "core"
+                                   ? event.core_type == type
+                                   : event.kind == "software" && type == PERF_TYPE_SOFTWARE;
+    if (has_that_type && event.number == config) return {core, {{std::string(event.name)}}};
+  }
+  for (const auto& [name, its_type] : kTypeTerms) {
+    if (its_type == type) return {core.empty() ? "core" : core, {{std::string(name), config}}};
+  }
+  EventName event{type == PERF_TYPE_SOFTWARE     ? "software"
+                  : type == PERF_TYPE_TRACEPOINT ? "tracepoint"
+                  : type == PERF_TYPE_BREAKPOINT ? "breakpoint"
+                                                 : std::to_string(type)};
+  if (config != 0) event.terms = {{"config", config}};
+  return event;
+}
+
+EventName name_for_tracepoint(const std::string& tracepoint) {
+  const bool is_listed = std::ranges::count(kTracepoints, replace_all(tracepoint, ":", "/")) != 0;
+  return {"tracepoint", {{is_listed ? std::string(cut(tracepoint, ':').second) : tracepoint}}};
+}
+
+std::optional<uint32_t> type_set_by(const Term& term) {
+  for (const auto& [name, type] : kTypeTerms) {
+    if (name == term.name && term.value) return type;
+  }
+  return std::nullopt;
 }
 
 std::vector<std::string> built_in_events(std::string_view kind) {

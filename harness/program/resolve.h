@@ -15,6 +15,9 @@ inline std::string renamed_at(size_t step) {
   return "pmucheck-" + std::to_string(step);
 }
 
+// The term that perf's modifier P stands for.
+constexpr std::string_view kMostPrecise = "most-precise";
+
 // What an event watches, where only the agent can put that into numbers.
 struct Aim {
   const ProbeSite* site = nullptr;
@@ -41,6 +44,13 @@ Aim aim_of(const EventName& event, std::string_view kind);
 bool is_part_of_aim(const Term& term, std::string_view kind);
 
 bool is_generic_event(std::string_view name);
+std::string_view kind_of_generic_event(std::string_view name);
+// A PMU whose type differs between machines goes by that number.
+EventName name_for_numbers(uint64_t type, uint64_t config);
+// As in "sched:sched_switch".
+EventName name_for_tracepoint(const std::string& tracepoint);
+// For a core PMU's terms raw=, legacy-hardware= and legacy-cache=, whose value is the config.
+std::optional<uint32_t> type_set_by(const Term& term);
 // The names that need no sysfs entry: "task-clock" for software, "write-data" for breakpoint.
 std::vector<std::string> built_in_events(std::string_view kind);
 

@@ -19,6 +19,9 @@ struct ProgramFile {
   std::string fixed_by;   // "# Fixed-by: ...": the commit that once fixed it.
 };
 
+// Without the no-break spaces and other line ends that mail clients and editors swap in.
+Result<std::string> as_plain_text(std::string_view text);
+
 // Errors read "ORIGIN:LINE: cause".
 Result<Program> parse_program(std::string_view text, std::string_view origin);
 Result<Program> load_program(const Path& path);

@@ -48,29 +48,13 @@ size_t Campaign::new_findings() const {
 }
 
 size_t Campaign::known_findings() const {
-  return listed_findings().size() - new_findings();
+  return bugs().size() - new_findings();
 }
 
-std::vector<ListedFinding> Campaign::listed_findings() const {
+std::vector<Bug> Campaign::bugs() const {
   const Effort sum = total();
-  const auto count_of = [&](const Finding& finding) {
-    return sum.sightings.at(finding.identity());
-  };
-  std::vector<ListedFinding> list;
-  for (const Finding& finding : findings) {
-    auto entry = std::ranges::find_if(list, [&](const ListedFinding& earlier) {
-      return finding.known && finding.defect && earlier.finding->known &&
-             earlier.finding->defect == finding.defect;
-    });
-    if (entry == list.end()) entry = list.insert(entry, {&finding});
-    if (count_of(finding) > count_of(*entry->finding)) entry->finding = &finding;
-    if (std::ranges::count(entry->signatures, finding.signature) == 0)
-      entry->signatures.push_back(finding.signature);
-    entry->count += count_of(finding);
-  }
-  std::ranges::stable_sort(list, {},
-                           [](const ListedFinding& entry) { return entry.finding->known; });
-  return list;
+  return bugs_among(findings,
+                    [&](const Finding& finding) { return sum.sightings.at(finding.identity()); });
 }
 
 Finding* Campaign::find(const std::string& identity) {

@@ -7,6 +7,7 @@
 
 #include "base/fields.h"
 #include "report/run_result.h"
+#include "report/triage_list.h"
 
 // What a fuzzing campaign has come to, as plain data.
 namespace pmucheck {
@@ -52,13 +53,6 @@ struct Reach {
                   geometries_percent)
 };
 
-// A line of a campaign's list: a finding, or all the findings of one known defect.
-struct ListedFinding {
-  const Finding* finding = nullptr;  // Of those, the one that was seen most often.
-  std::vector<std::string> signatures;
-  uint64_t count = 0;
-};
-
 struct Campaign {
   std::string id;
   uint64_t seed = 0;  // Like the next four, of the latest run.
@@ -81,8 +75,7 @@ struct Campaign {
   uint64_t covered_lines() const;
   size_t new_findings() const;
   size_t known_findings() const;
-  // New ones first.
-  std::vector<ListedFinding> listed_findings() const;
+  std::vector<Bug> bugs() const;
   Finding* find(const std::string& identity);
   std::vector<std::string> idle_rules() const;
   ExitStatus exit_status() const;

@@ -9,37 +9,6 @@
 namespace pmucheck {
 namespace {
 
-constexpr std::string_view kHead = R"(<!DOCTYPE html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>pmucheck campaign</title>
-<style>
-:root { color-scheme: light dark; --ink: #1b1f24; --soft: #59636e; --line: #d5dae0;
-  --panel: #f5f7f9; --accent: #1668c7; --alarm: #c4281c; }
-@media (prefers-color-scheme: dark) { :root { --ink: #e4e8ec; --soft: #9aa5b1; --line: #39414a;
-  --panel: #1d2228; --accent: #62a8f5; --alarm: #ff8273; } }
-body { font: 15px/1.5 system-ui, sans-serif; color: var(--ink); max-width: 66rem; margin: 2rem auto;
-  padding: 0 1rem; overflow-wrap: anywhere; }
-h1 { margin-bottom: 0; } h2 { margin-top: 2rem; border-bottom: 1px solid var(--line); }
-code, pre { font: 13px/1.45 ui-monospace, monospace; }
-pre { background: var(--panel); padding: .7rem; overflow-x: auto; margin: .4rem 0; }
-table { border-collapse: collapse; } caption { text-align: left; }
-th, td { padding: .15rem 1rem .15rem 0; text-align: left; vertical-align: top; }
-th { color: var(--soft); font-weight: 500; white-space: nowrap; }
-.number { text-align: right; font-variant-numeric: tabular-nums; white-space: nowrap; }
-.soft, figcaption { color: var(--soft); } .new { color: var(--alarm); }
-.grid { display: grid; gap: .8rem; grid-template-columns: repeat(auto-fit, minmax(9rem, 1fr)); }
-.grid.wide { grid-template-columns: repeat(auto-fit, minmax(18rem, 1fr)); }
-.figure { background: var(--panel); padding: .6rem .9rem; } .figure b { display: block; font-size: 1.5rem; }
-details { margin: .4rem 0; } summary { cursor: pointer; } details > div { margin: .4rem 0 1rem 1.1rem; }
-td details { margin: 0; } figure { margin: 0; } meter { width: 9rem; max-width: 15vw; }
-svg text { fill: var(--soft); font-size: 11px; } svg line { stroke: var(--line); }
-svg polyline { fill: none; stroke: var(--accent); stroke-width: 2; stroke-linejoin: round; }
-</style>
-)";
-
 std::string grouped(uint64_t number) {
   if (number < 1000) return std::to_string(number);
   return fmt::format("{},{:03}", grouped(number / 1000), number % 1000);
@@ -73,18 +42,21 @@ std::string overview(const Campaign& campaign, const Effort& total) {
                             has_models ? " What rests on a model says nothing about silicon." : "");
 }
 
-std::string finding_entry(const ListedFinding& entry) {
+std::string finding_entry(const Bug& entry) {
   const Finding& finding = *entry.finding;
   std::string html = fmt::format(
-      "<details{}><summary><b class={}>{}</b> <code>{}</code> <span class=soft>&times;{}</span>"
+      "<details{}><summary><b class={}>{}</b> <code>{}</code> <span class=soft>{} &times;{}</span>"
       "</summary><div><table>\n",
       finding.known ? "" : " open", finding.known ? "soft" : "new", finding.known ? "known" : "NEW",
-      escape(finding.defect.value_or(finding.signature)), grouped(entry.count));
+      escape(finding.defect.value_or(finding.signature)), escape(finding.severity),
+      grouped(entry.count));
   const auto add = [&html](std::string_view label, const std::string& text) {
     if (!text.empty()) html += fmt::format("<tr><th>{}<td>{}\n", label, escape(text));
   };
   add("Known as", finding.note);
   add("Severity", finding.severity);
+  add("Needs", privilege_for(finding));
+  add("Next", what_to_do_about(finding));
   if (finding.defect) add("Signatures", join(entry.signatures, ", "));
   add("Expected", finding.expected);
   add("Observed", finding.observed);
@@ -107,7 +79,7 @@ std::string finding_entry(const ListedFinding& entry) {
 std::string findings(const Campaign& campaign) {
   std::string html = "<h2>Findings</h2>\n";
   if (campaign.findings.empty()) return html + "<p>None.</p>\n";
-  for (const ListedFinding& entry : campaign.listed_findings()) html += finding_entry(entry);
+  for (const Bug& entry : campaign.bugs()) html += finding_entry(entry);
   return html;
 }
 
@@ -209,8 +181,8 @@ std::string rules(const Campaign& campaign, const Effort& total) {
 
 std::string to_html(const Campaign& campaign) {
   const Effort total = campaign.total();
-  return std::string(kHead) + overview(campaign, total) + findings(campaign) + growth(campaign) +
-         line_coverage(campaign) + rules(campaign, total) + "</html>\n";
+  return html_head("pmucheck campaign") + overview(campaign, total) + findings(campaign) +
+         growth(campaign) + line_coverage(campaign) + rules(campaign, total) + "</html>\n";
 }
 
 }  // namespace pmucheck

@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/named_fields.h"
+#include "base/nesting.h"
 #include "base/text.h"
 #include "report/campaign_render.h"
 #include "transcript/wire.h"
@@ -63,12 +64,8 @@ std::string text_of(const Json& json, int indent) {
 
 template <typename T>
 Result<T> parse_stored(std::string_view text, std::string_view format) try {
-  // An ordered object copies its members as it grows, and copying recurses.
-  const auto limit_depth = [](int depth, Json::parse_event_t /*event*/, Json& /*parsed*/) {
-    if (depth > 16) throw std::invalid_argument("nested too deeply");
-    return true;
-  };
-  const Json json = Json::parse(text, limit_depth);
+  TRY(check_nesting(text));
+  const Json json = Json::parse(text);
   if (!json.is_object() || json.value("format", "") != format)
     return input_error("not a {} file", format);
   if (json.at("version") != kCampaignVersion) {
@@ -128,7 +125,7 @@ std::string to_json(const Campaign& campaign, bool is_running) {
   }
   for (const auto& [reason, programs] : total.abstentions)
     json["abstentions"].push_back({{"reason", reason}, {"programs", programs}});
-  for (const ListedFinding& entry : campaign.listed_findings()) {
+  for (const Bug& entry : campaign.bugs()) {
     Json finding = encode_fields(*entry.finding);
     finding.erase("key");
     if (entry.finding->severity.empty()) finding["severity"] = nullptr;

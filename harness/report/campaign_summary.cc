@@ -7,7 +7,7 @@
 namespace pmucheck {
 namespace {
 
-std::string entry_text(const ListedFinding& entry) {
+std::string entry_text(const Bug& entry) {
   const Finding& finding = *entry.finding;
   std::string text = fmt::format("{:<6}{}, seen {} time{}", finding.known ? "known" : "NEW",
                                  printable(finding.defect.value_or(finding.signature)), entry.count,
@@ -16,12 +16,18 @@ std::string entry_text(const ListedFinding& entry) {
     text += fmt::format(", reproduced {} of {}", finding.reproduced, finding.replays);
   if (finding.programs_before != 0)
     text += fmt::format(", kept with the {} programs before it", finding.programs_before);
+  if (!finding.severity.empty()) text += ", " + printable(finding.severity);
   if (finding.defect) text += ": " + printable(finding.note);
   if (finding.known) return text + "\n";
   if (!finding.consequences.empty())
     text += "\n      suspected consequences: " + printable(join(finding.consequences, ", "));
-  return text + fmt::format("\n      expected: {}\n      observed: {}\n",
-                            printable(finding.expected), printable(finding.observed));
+  text += fmt::format(
+      "\n      expected: {}\n      observed: {}\n      needs:    {}\n      next:     {}\n",
+      printable(finding.expected), printable(finding.observed), printable(privilege_for(finding)),
+      what_to_do_about(finding));
+  for (const std::string_view line : split(trim(finding.program), '\n'))
+    text += fmt::format("        {}\n", printable(line));
+  return text;
 }
 
 }  // namespace
@@ -86,7 +92,7 @@ std::string to_summary(const Campaign& campaign, bool is_running) {
   for (const std::string& line : describe(total.abstentions)) text += line + "\n";
   text += fmt::format("Findings: {} new, {} known.\n", campaign.new_findings(),
                       campaign.known_findings());
-  for (const ListedFinding& entry : campaign.listed_findings()) text += entry_text(entry);
+  for (const Bug& entry : campaign.bugs()) text += entry_text(entry);
   return text;
 }
 

@@ -25,6 +25,7 @@ struct Finding {
   bool known = false;
   std::string note;  // What it is known as.
   std::optional<std::string> defect;
+  std::string privilege;  // As that defect's record has it.
   // The recorded defects that fit it, and that no second run has ruled out.
   std::vector<std::string> suspects;
 
@@ -52,7 +53,8 @@ struct Finding {
   // What a campaign stores.
   PMUCHECK_FIELDS(signature, rule, pmu, severity, former_signatures, key, known, note, defect,
                   suspects, expected, observed, step, evidence, consequences, kernel, backing,
-                  variant, minimized, replays, reproduced, programs_before, program, interleaving)
+                  variant, minimized, replays, reproduced, programs_before, program, interleaving,
+                  privilege)
 
   static Finding of(const Violation& violation, const Program& program, const Machine& machine);
   // Takes another program that shows it, with that program's witness.

@@ -79,6 +79,7 @@ std::string to_json(const RunResult& result) {
                {"kernel", result.kernel},
                {"architecture", result.architecture},
                {"target", result.target},
+               {"lab", result.lab.empty() ? Json() : Json(result.lab)},
                {"seed", result.seed},
                {"seconds", result.seconds},
                {"programs", result.programs},

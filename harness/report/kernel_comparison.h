@@ -84,6 +84,7 @@ struct KernelComparison {
 KernelComparison compare(const SavedResult& base, const SavedResult& changed);
 
 std::string to_summary(const KernelComparison& comparison);
+std::string to_html(const KernelComparison& comparison);
 // `result` is the changed side's JSON result, whose members are kept.
 std::string to_json(const KernelComparison& comparison, const std::string& result);
 

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "report/kernel_comparison.h"
+#include "report/markup.h"
 
 namespace pmucheck {
 namespace {
@@ -112,6 +113,28 @@ std::vector<std::string> next_steps(const KernelComparison& comparison) {
   return steps;
 }
 
+std::string diff_html(const std::vector<ChangedLine>& lines) {
+  std::string html;
+  const ChangedLine* previous = nullptr;
+  for (const ChangedLine& line : lines) {
+    if (previous == nullptr || previous->file != line.file || previous->function != line.function)
+      html += fmt::format("{}<p><code>{}</code> <span class=soft>{}</span></p><table class=diff>\n",
+                          previous != nullptr ? "</table>" : "", escape(line.file),
+                          escape(line.function));
+    const char* colour = line.was_fully_reached() ? "ran"
+                         : line.was_reached()     ? "partly"
+                         : line.is_a_gap()        ? "missed"
+                                                  : "soft";
+    html += fmt::format("<tr class={}><td class=number>{}<td>{}<td>{} {}\n", colour, line.number,
+                        !line.was_fully_reached() ? gap_in(line)
+                        : line.fate == Fate::kRan ? "ran"
+                                                  : "used",
+                        line.is_removed ? "-" : "+", escape(replace_all(line.text, "\t", "    ")));
+    previous = &line;
+  }
+  return lines.empty() ? "" : "<h2>The change, by what ran</h2>\n" + html + "</table>\n";
+}
+
 }  // namespace
 
 std::string to_summary(const KernelComparison& comparison) {
@@ -131,6 +154,32 @@ std::string to_summary(const KernelComparison& comparison) {
   if (!comparison.concerns().empty())
     text += fmt::format("concerns: {}\n", join(comparison.concerns(), ", "));
   return text + fmt::format("verdict: {}\n", comparison.verdict());
+}
+
+std::string to_html(const KernelComparison& comparison) {
+  std::string html =
+      html_head("pmucheck validate") +
+      fmt::format("<h1{}>{}</h1>\n<table><tr><th>New<td>{}<tr><th>Base<td>{}\n",
+                  comparison.exit_status() != kClean ? " class=new" : "", verdict_text(comparison),
+                  escape(comparison.changed), escape(comparison.base));
+  for (const std::string& step : next_steps(comparison))
+    html += fmt::format("<tr><th>Next<td>{}\n", escape(step));
+  html += comparison.differences.empty() ? "</table>\n" : "</table>\n<h2>Differences</h2>\n";
+  for (const CategoryName& name : kCategories) {
+    for (const Difference& difference : comparison.differences) {
+      if (difference.kind != name.kind) continue;
+      const std::string text = difference_text(difference, name.heading);
+      html += fmt::format("<details{}><summary>{}</summary><pre>{}</pre></details>\n",
+                          name.kind == Category::kFlaky ? "" : " open",
+                          escape(cut(text, '\n').first), escape(cut(text, '\n').second));
+    }
+  }
+  html += diff_html(comparison.lines) + "<h2>Notes</h2>\n<ul>";
+  for (const std::string& remark : comparison.remarks)
+    html += fmt::format("<li>{}\n", escape(remark));
+  if (!comparison.unchanged.empty())
+    html += fmt::format("<li>On both kernels: {}\n", escape(join(comparison.unchanged, ", ")));
+  return html + "</ul>\n</html>\n";
 }
 
 std::string to_json(const KernelComparison& comparison, const std::string& result) {

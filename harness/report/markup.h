@@ -9,4 +9,7 @@ namespace pmucheck {
 // are kept.
 std::string escape(std::string_view text);
 
+// All of a page before its content. The page needs no other file, and runs no script.
+std::string html_head(std::string_view title);
+
 }  // namespace pmucheck

@@ -43,6 +43,7 @@ using AbstentionCounts = std::map<std::string, uint64_t>;
 // What `check` or `replay` came to on one kernel.
 struct RunResult {
   std::string target;
+  std::string lab;  // Its directory, if the target is one.
   std::string kernel;
   std::string architecture;
   uint64_t seed = 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "base/nesting.h"
 #include "base/text.h"
 
 namespace pmucheck {
@@ -11,7 +12,6 @@ namespace {
 using SortedJson = nlohmann::json;
 
 constexpr int kReadableVersion = 1;
-constexpr int kDeepest = 16;
 
 // The position of `name` among `names`, as an enumerator.
 template <typename Enum>
@@ -97,13 +97,8 @@ Result<SavedResult> read_result(std::string text) try {
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
     return input_error("the file is UTF-16; save it as UTF-8");
   if (text.starts_with("KTAP")) return input_error("this is KTAP; give the file that --json wrote");
-  bool is_too_deep = false;
-  const SortedJson json =
-      SortedJson::parse(text, [&](int depth, SortedJson::parse_event_t, SortedJson&) {
-        is_too_deep |= depth > kDeepest;
-        return !is_too_deep;
-      });
-  if (is_too_deep) return input_error("nested deeper than the limit of {}", kDeepest);
+  TRY(check_nesting(text));
+  const SortedJson json = SortedJson::parse(text);
   if (!json.is_object() || !json.contains("programs") || !json.contains("findings") ||
       !json.at("findings").is_array())
     return input_error("not a result of 'check --json' or 'replay --json'");
@@ -112,6 +107,7 @@ Result<SavedResult> read_result(std::string text) try {
 
   SavedResult result{std::move(text), member<std::string>(json, "kernel"),
                      member<std::string>(json, "architecture"), json.at("programs")};
+  result.lab = member<std::string>(json, "lab");
   for (const SortedJson& pmu : list(json, "pmus"))
     result.backing[pmu.at("name")] = pmu.at("backing");
   for (const SortedJson& rule : list(json, "rules"))

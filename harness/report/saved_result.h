@@ -20,6 +20,7 @@ struct SavedResult {
   std::map<std::string, uint64_t> applied;     // By rule.
   std::vector<Case> cases;
   std::vector<Finding> findings;
+  std::string lab;
   // What the names in their witnesses point to.
   std::shared_ptr<std::set<std::string>> operand_names = std::make_shared<std::set<std::string>>();
 };

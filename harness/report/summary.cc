@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "report/render.h"
+#include "report/triage_list.h"
 
 namespace pmucheck {
 
@@ -18,6 +19,7 @@ std::vector<std::string> describe(const Finding& finding) {
   if (finding.defect) add("defect:", with_hint(*finding.defect));
   if (finding.known) add("known as:", finding.note);
   if (!finding.severity.empty()) add("severity:", finding.severity);
+  add("needs:", privilege_for(finding));
   add("expected:", finding.expected);
   add("observed:", finding.observed);
   // The header comes first, so a step's number is also its line's index.
@@ -32,6 +34,7 @@ std::vector<std::string> describe(const Finding& finding) {
       finding.backing + (finding.variant.empty() ? "" : ", lab variant " + finding.variant));
   if (finding.replays != 0)
     add("replayed:", fmt::format("reproduced {} of {}", finding.reproduced, finding.replays));
+  if (!finding.known) add("next:", what_to_do_about(finding));
   for (const std::string& line : finding.evidence) lines.push_back("  | " + printable(line));
   for (const std::string& line : finding.interleaving) lines.push_back("  " + printable(line));
   // A known finding's program is not shrunk, and would bury the new ones.
@@ -75,20 +78,28 @@ std::string to_summary(const RunResult& result) {
                           printable(item.reason.empty() ? item.detail : item.reason));
     passed += item.status == CaseStatus::kPass ? 1 : 0;
   }
-  for (const Finding& finding : result.findings)
-    text += "\n" + join(describe(finding), "\n") + "\n";
+  const std::vector<Bug> bugs = bugs_among(result.findings, &Finding::count);
+  for (const Bug& bug : bugs) {
+    const Finding& finding = *bug.finding;
+    if (!finding.known || !finding.defect) {
+      text += "\n" + join(describe(finding), "\n") + "\n";
+      continue;
+    }
+    text += printable(fmt::format("known {} ({}; {}), as {}", *finding.defect, finding.severity,
+                                  privilege_for(finding), join(bug.signatures, ", "))) +
+            "\n";
+  }
   for (const std::string& signature : result.stale_known)
     text += fmt::format("known, but not seen in this run: {}\n", printable(signature));
   if (!result.abstentions.empty()) text += "\n" + join(describe(result.abstentions), "\n") + "\n";
   const auto applied = std::ranges::count_if(
       result.rules, [](const auto& rule) { return rule.second.applied != 0; });
-  const auto known =
-      std::ranges::count_if(result.findings, [](const Finding& finding) { return finding.known; });
+  const auto known = std::ranges::count_if(bugs, [](const Bug& bug) { return bug.finding->known; });
   return text + fmt::format(
                     "\n{} programs in {:.1f} s, seed {}. {} fixed ones passed. {} of {} rules "
                     "applied. Findings: {} new, {} known.\n",
                     result.programs, result.seconds, result.seed, passed, applied,
-                    result.rules.size(), std::ssize(result.findings) - known, known);
+                    result.rules.size(), std::ssize(bugs) - known, known);
 }
 
 }  // namespace pmucheck

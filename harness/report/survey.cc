@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/nesting.h"
 #include "base/text.h"
 #include "report/tarball.h"
 
@@ -12,7 +13,7 @@ using SortedJson = nlohmann::json;
 
 constexpr std::string_view kFormat = "pmucheck-survey";
 constexpr int kSurveyVersion = 1;
-constexpr size_t kLargestContent = size_t{1} << 30;
+constexpr size_t kLargestContent = 256 << 20;
 
 const std::string kTop = "pmucheck-survey/";
 const std::string kManifest = "manifest.json";
@@ -29,6 +30,8 @@ std::string sum_of(const std::string& content) {
 Result<Members> verify(Members members) try {
   const auto text = members.find(kTop + kManifest);
   if (text == members.end()) return input_error("not a survey: it has no {}{}", kTop, kManifest);
+  if (const Status flat = check_nesting(text->second); !flat)
+    return input_error("{}: {}", kManifest, flat.error().message);
   const SortedJson manifest = SortedJson::parse(text->second);
   if (manifest.at("format") != kFormat) return input_error("{}: not a survey's", kManifest);
   if (const auto version = manifest.at("version").get<int64_t>(); version != kSurveyVersion)

@@ -3,6 +3,7 @@
 #include <archive.h>
 #include <archive_entry.h>
 
+#include <array>
 #include <ctime>
 #include <memory>
 
@@ -73,9 +74,13 @@ Result<Members> unpack_tarball(std::string_view tarball, size_t limit) {
     room -= kHeaderSize + name.size() + size;
     if (archive_entry_filetype(entry) != AE_IFREG) continue;
     std::string& content = members[name];
-    content.resize(size);
-    if (archive_read_data(reader.get(), content.data(), size) != std::ssize(content))
-      return damage();
+    // The size is only a claim, so memory is taken as the bytes come.
+    content.clear();
+    std::array<char, 1 << 16> block;
+    for (la_ssize_t got = 0; content.size() < size; content.append(block.data(), got)) {
+      got = archive_read_data(reader.get(), block.data(), block.size());
+      if (got <= 0) return damage();
+    }
   }
 }
 

@@ -38,8 +38,9 @@ struct Probes {
 
   std::vector<Range> watched;
   bool wants_registers = false;
+  std::vector<uint64_t> statics;  // The addresses of ints.
 
-  PMUCHECK_FIELDS(watched, wants_registers)
+  PMUCHECK_FIELDS(watched, wants_registers, statics)
 };
 
 constexpr uint32_t kEveryStep = ~uint32_t{0};

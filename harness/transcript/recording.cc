@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/named_fields.h"
+#include "base/nesting.h"
 #include "base/text.h"
 #include "program/text.h"
 #include "transcript/wire.h"
@@ -90,19 +91,21 @@ void decode(const Json& json, T& value) {
 }
 
 Result<Recording> parse_recording(const std::string& text) {
+  TRY(check_nesting(text));
   const Json json = Json::parse(text);
   if (!json.is_object() || json.value("format", "") != kFormat)
     return input_error("not a saved transcript");
   if (json.at("version") != kVersion) {
     return input_error("this pmucheck reads transcript format {}, not {}", kVersion,
-                       json.at("version").dump());
+                       excerpt(json.at("version").dump()));
   }
   Recording recording;
   decode(json.at("machine"), recording.machine);
   decode(json.at("transcript"), recording.transcript);
   recording.program = TRY(parse_program(json.at("program").get<std::string>(), "program"));
-  if (!std::has_single_bit(recording.machine.page_size))
-    return input_error("machine: page_size is not a power of two");
+  const uint64_t page_size = recording.machine.page_size;
+  if (!std::has_single_bit(page_size) || page_size < 4096 || page_size > 1 << 20)
+    return input_error("machine: page_size is not a power of two from 4 KiB to 1 MiB");
   if (recording.transcript.steps.size() > recording.program.steps.size()) {
     return input_error("the transcript has more steps than its program");
   }

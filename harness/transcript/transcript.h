@@ -17,8 +17,13 @@ struct ControlPage {
   uint64_t capabilities = 0;
   uint64_t offset = 0;
   uint64_t time_enabled = 0;
+  uint64_t time_running = 0;
+  uint32_t index = 0;
+  uint32_t pmc_width = 0;
+  uint32_t time_shift = 0;
 
-  PMUCHECK_FIELDS(size, capabilities, offset, time_enabled)
+  PMUCHECK_FIELDS(size, capabilities, offset, time_enabled, time_running, index, pmc_width,
+                  time_shift)
 };
 
 // One mapped ring, as it stood after a step. The AUX members mean something only with `has_aux`.
@@ -38,11 +43,15 @@ struct RingView {
   uint64_t aux_tail = 0;
   // Full-trace: the bytes since the last view. Snapshot: the whole area, after a drain.
   Bytes aux;
-  // From the tail to the head of the last view, or the whole of a snapshot area.
+  // From the tail to the head of the last view, or the whole of a snapshot area. For that it is 0
+  // while hardware may be tracing, which the digest's own loop would flood.
   uint64_t unread_aux_digest = 0;
+  // Of a small buffer that this step mapped: the bytes of its last page that are not 0.
+  std::optional<uint64_t> bytes_at_first;
 
   PMUCHECK_FIELDS(event, data_offset, data_size, data_head, data_tail, records, records_missed,
-                  unread_data_digest, has_aux, aux_head, aux_tail, aux, unread_aux_digest, page)
+                  unread_data_digest, has_aux, aux_head, aux_tail, aux, unread_aux_digest, page,
+                  bytes_at_first)
 };
 
 // What a device model says it did; see PMUCHECK_FACT_* in abi/model_abi.h.
@@ -194,9 +203,11 @@ struct Extras {
   std::optional<std::vector<uint32_t>> watched;   // Which of the probes' counters moved.
   std::vector<RegisterWrite> register_writes;
   PointListing points;
+  std::vector<uint32_t>
+      static_rises;  // Of the probes' statics, from before the program to after it.
 
   PMUCHECK_FIELDS(has_kcov, edges, arcs, comparisons, run_ns, gcov_files, watched, register_writes,
-                  points)
+                  points, static_rises)
 };
 
 // All that was observed while one program ran.

@@ -76,10 +76,15 @@ void add_view(const AspectList& list, const RingView& view, const RingView* befo
   if (!view.page) return;
   if (before == nullptr) {
     list.add("the control page",
-             fmt::format("size {}, capabilities {:#x}", view.page->size, view.page->capabilities));
+             fmt::format("size {}, capabilities {:#x}, counters of {} bits, a time shift of {}",
+                         view.page->size, view.page->capabilities, view.page->pmc_width,
+                         view.page->time_shift));
   } else if (before->page) {
     list.add("whether the control page's time moves",
              view.page->time_enabled != before->page->time_enabled ? "yes" : "no");
+    list.add("whether the control page's time_running moves",
+             view.page->time_running != before->page->time_running ? "yes" : "no");
+    list.add("whether the control page offers a counter", view.page->index != 0 ? "yes" : "no");
     list.add_count("the control page's count", view.page->offset);
   }
 }
@@ -101,6 +106,16 @@ void add_facts(const AspectList& list, const StepResult& result) {
   for (const ModelFact& fact : result.facts)
     dropped += fact.type == PMUCHECK_FACT_DROPPED ? fact.count : 0;
   list.add_count("the bytes that the device dropped", dropped);
+}
+
+// A count that is not given back does no harm that one program could see.
+void add_statics(const AspectList& list, const std::map<std::string, uint64_t>& statics,
+                 std::span<const uint32_t> rises) {
+  if (statics.size() != rises.size()) return;
+  auto rise = rises.begin();
+  for (const auto& [name, address] : statics)
+    list.add("what the whole program adds to the kernel's " + name,
+             std::to_string(static_cast<int32_t>(*rise++)));
 }
 
 std::string register_name(const RegisterWrite& write) {
@@ -190,6 +205,9 @@ Aspects aspects_of(const Machine& machine, const Program& program, const Examine
       if (dump.decoded) add_trace(of_call, *dump.decoded);
     }
     add_facts(of_call, *moment.result);
+    if (moment.index + 1 == std::ssize(program.steps))
+      add_statics({aspects, moment.index}, symbols.own.statics(),
+                  examined.transcript.extras.static_rises);
   }
   return aspects;
 }

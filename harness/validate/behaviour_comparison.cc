@@ -173,7 +173,7 @@ Result<Difference> BehaviourComparison::shrink(const Program& program, const Lea
   minimize(
       program,
       [&](const Program& candidate) {
-        if (!health || was_interrupted()) return false;
+        if (!guests_.shrinks || !health || was_interrupted()) return false;
         const Result<bool> shows = try_candidate(candidate);
         if (!shows) health = shows.error();
         return shows && *shows;

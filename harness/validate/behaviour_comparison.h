@@ -17,6 +17,7 @@ class BehaviourComparison {
     std::function<Result<Aspects>(const Program&)> run_on_base;
     RunOnBoth run_on_second_pair;  // Other boots, which stay up.
     std::function<Result<RunOnBoth>()> boot_both_afresh;
+    bool shrinks = true;
   };
 
   // Register writes are no concern, and so get fewer boots and fewer entries.

@@ -75,7 +75,7 @@ DifferentialTest::DifferentialTest(Evidence& evidence, Settings settings)
                        Category::kRegisterWrites) {}
 
 Result<Examiner*> DifferentialTest::second(Side side) {
-  if (!seconds_[side]) seconds_[side].emplace(examiner_for(TRY(starter_(side))));
+  if (!seconds_[side]) seconds_[side].emplace(examiner_for(side, TRY(starter_(side))));
   return &*seconds_[side];
 }
 
@@ -110,19 +110,28 @@ BehaviourComparison::Guests DifferentialTest::guests_for(AspectsOf aspects_of) {
             const auto pair = std::make_shared<Pair>(TRY(boot_pair()));
             return BehaviourComparison::RunOnBoth(
                 [=](const Program& program) { return run_on(*pair, program); });
-          }};
+          },
+          .shrinks = settings_.shrinks_regressions};
 }
 
-Examiner DifferentialTest::examiner_for(std::unique_ptr<Target> target) const {
+protocol::Probes DifferentialTest::probes_for(Side side) const {
+  if (settings_.symbols == nullptr) return {};
+  protocol::Probes probes{.wants_registers = true};
+  for (const auto& [name, address] : (*settings_.symbols)[side].statics())
+    probes.statics.push_back(address);
+  return probes;
+}
+
+Examiner DifferentialTest::examiner_for(Side side, std::unique_ptr<Target> target) const {
   Examiner examiner(std::move(target), settings_.wants);
-  examiner.set_probes({.wants_registers = settings_.symbols != nullptr});
+  examiner.set_probes(probes_for(side));
   return examiner;
 }
 
 // Only for first runs. Watching moves the agent's page faults, which repeats would take for the
 // patch's doing.
 void DifferentialTest::set_watching(bool is_on) {
-  protocol::Probes probes{.wants_registers = settings_.symbols != nullptr};
+  protocol::Probes probes = probes_for(kPatched);
   if (is_on) probes.watched = settings_.watched;
   examiner(kPatched).set_probes(std::move(probes));
 }
@@ -131,7 +140,7 @@ Result<DifferentialTest::Pair> DifferentialTest::boot_pair() {
   BothSides<std::unique_ptr<Target>> targets = TRY(side_by_side_.both(starter_));
   Pair pair;
   for (const Side side : {kBase, kPatched})
-    pair[side].emplace(examiner_for(std::move(targets[side])));
+    pair[side].emplace(examiner_for(side, std::move(targets[side])));
   return pair;
 }
 
@@ -142,7 +151,7 @@ Result<bool> DifferentialTest::boot(Starter starter) {
   TRY(side_by_side_.both<std::monostate>([this](Side side) -> Status {
     auto target = starter_(side);
     if (!target) return side == kBase ? target.error() : Status();
-    examiners_[side].emplace(examiner_for(std::move(*target)));
+    examiners_[side].emplace(examiner_for(side, std::move(*target)));
     return {};
   }));
   if (!examiners_[kPatched]) {
@@ -154,7 +163,7 @@ Result<bool> DifferentialTest::boot(Starter starter) {
            "the base kernel comes up, and the patched one twice did not" + settings_.where});
       return false;
     }
-    examiners_[kPatched].emplace(examiner_for(std::move(*again)));
+    examiners_[kPatched].emplace(examiner_for(kPatched, std::move(*again)));
   }
   for (const Side side : {kBase, kPatched}) {
     // Pinning a leak on its program is slow, and of no use if both kernels have it.

@@ -64,7 +64,8 @@ class DifferentialTest {
                  const std::string& origin, std::span<const std::string_view> shows = {});
   Status pursue(const BothSides<std::vector<Culprit>>& culprits);
   Result<BothSides<Examined>> run_both(Pair& pair, const Program& program, Depth depth);
-  Examiner examiner_for(std::unique_ptr<Target> target) const;
+  protocol::Probes probes_for(Side side) const;
+  Examiner examiner_for(Side side, std::unique_ptr<Target> target) const;
   void set_watching(bool is_on);
   Result<Pair> boot_pair();
   Result<bool> look_into_findings(const Program& program, const BothSides<Examined>& first,

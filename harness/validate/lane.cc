@@ -1,6 +1,7 @@
 #include "validate/lane.h"
 
 #include <algorithm>
+#include <regex>
 
 #include "base/log.h"
 #include "base/text.h"
@@ -20,7 +21,7 @@ constexpr Seconds kLeastRacingTime(6);
 // After a regression the verdict is settled, and more of them are only a convenience.
 constexpr Seconds kAfterRegression(10);
 // The longer a batch, the less one guest waits for the other, and the later the search learns.
-constexpr size_t kBatchSize = 128;
+constexpr size_t kBatchSize = 64;
 
 class Lane : public ProgramRunner {
  public:
@@ -51,8 +52,12 @@ class Lane : public ProgramRunner {
     TRY(run_own());
     TRY(run_stored(trial_.stored.entering, "the corpus", nullptr));
     note_stage("programs that enter the change");
+    if (trial_.wants_only_a_verdict) {
+      if (goes_on()) TRY(test_.audit());
+      return search();
+    }
     TRY(run_check_loop(plan_boot(), *this));
-    if (!trial_.wants_only_a_verdict) TRY(read_coverage());
+    TRY(read_coverage());
     note_stage("coverage");
     result_.runs_from_cache = test_.runs_from_cache();
     return {};
@@ -317,6 +322,20 @@ class Lane : public ProgramRunner {
 };
 
 }  // namespace
+
+void Trial::watch_statics() {
+  static const std::regex kCounter(
+      R"(^(?:static )?(?:atomic_t|refcount_t|atomic_long_t|int|unsigned int) (\w+)[ ;])");
+  std::set<std::string> names;
+  for (const lab::FileChange& file : kernels.files) {
+    for (const std::string_view line : split(file.after, '\n')) {
+      std::match_results<std::string_view::const_iterator> found;
+      if (line.ends_with(';') && std::regex_search(line.begin(), line.end(), found, kCounter))
+        names.insert(found[1]);
+    }
+  }
+  for (lab::KernelSymbols& side : symbols) side.choose_statics(names);
+}
 
 RacePlan Trial::plan_races(const Entrants& entrants, const Machine& machine, uint64_t seed) const {
   RacePlan plan{{.seed = seed, .avoided = KnownDefects(machine), .focus = raced_functions}};

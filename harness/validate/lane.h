@@ -30,9 +30,10 @@ struct Trial {
   ChangeSite site;
   fuzz::Watch watch;  // The site, in the patched kernel.
   StoredPrograms stored;
-  bool is_about_the_core = false;     // The patch changes only the drivers of core PMUs.
-  bool counts_the_base = false;       // Its lines, since the patch removes some.
-  bool wants_only_a_verdict = false;  // And neither shrunk programs nor line counts.
+  bool is_about_the_core = false;  // The patch changes only the drivers of core PMUs.
+  bool counts_the_base = false;    // Its lines, since the patch removes some.
+  // And neither shrunk programs, line counts, nor programs that may not come near the change.
+  bool wants_only_a_verdict = false;
   // How many programs to generate, and to take from the corpus beyond those that enter the change.
   // Without it, time limits each stage.
   std::optional<uint64_t> cases;
@@ -44,6 +45,9 @@ struct Trial {
   Evidence evidence;
   std::atomic<bool> has_failed = false;
 
+  // Once `symbols` is set: has both kernels report the static counters that the changed files
+  // declare.
+  void watch_statics();
   // All but how long it goes on, and who is told.
   RacePlan plan_races(const Entrants& entrants, const Machine& machine, uint64_t seed) const;
 };

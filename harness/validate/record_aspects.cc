@@ -10,12 +10,12 @@ namespace {
 class RecordAspects {
  public:
   RecordAspects(const AspectList& list, const Run& run, const Record& record,
-                const SymbolsOfBoth& symbols)
+                const SymbolsOfBoth& symbols, std::string_view which)
       : list_(list),
         run_(run),
         record_(record),
         symbols_(symbols),
-        what_(record_name(record.type) + " records") {}
+        what_(fmt::format("{}{} records", which, record_name(record.type))) {}
 
   void add_all(int writer) const {
     add_flags("flags", record_.misc);
@@ -209,7 +209,13 @@ void add_records(const AspectList& list, const Run& run, const RingHistory& ring
   for (const auto& [type, first_and_count] : by_type) {
     const auto& [first, count] = first_and_count;
     list.add_count(fmt::format("the number of {} records", record_name(type)), count);
-    RecordAspects(list, run, *first, symbols).add_all(run.writer_of(ring, *first));
+    RecordAspects(list, run, *first, symbols, "").add_all(run.writer_of(ring, *first));
+    if (count == 1) continue;
+    const Record& last = *std::find_if(ring.records.rbegin(), ring.records.rend(),
+                                       [&, type = type](const Record& record) {
+                                         return record.step == list.step && record.type == type;
+                                       });
+    RecordAspects(list, run, last, symbols, "later ").add_all(run.writer_of(ring, last));
   }
 }
 

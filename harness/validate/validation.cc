@@ -81,10 +81,11 @@ class Validation {
       trial_.symbols[side] = lab::KernelSymbols(TRY(read_file(kernels_.labs[side].symbols())));
       trial_.plans[side] = TRY(plan_for(kernels_.labs[side]));
     }
-    all_.builder.result.target = trial_.plans[kPatched].label;
+    all_.builder.aim_at(trial_.plans[kPatched]);
     trial_.is_about_the_core =
         only_drive_the_core(*kernels_.labs[kBase].architecture, changed_paths());
     locate();
+    trial_.watch_statics();
     trial_.stored = StoredPrograms::sort(
         own, TRY(load_shipped_corpus(*kernels_.labs[kBase].architecture)), trial_.site.functions);
     trial_.counts_the_base = std::ranges::any_of(changed_lines(), &ChangedLine::is_removed);

@@ -111,6 +111,10 @@ void predict(const op::Modify& modify, const Situation& situation, Prediction& p
       EINVAL);
   // Without a branch stack, open clears this in the kernel's copy, and so the two differ.
   prediction.excuse(event.attr.branch_sample_type != 0, EINVAL);
+  // A depth of 0 stands for the sysctl's value at the time of each call.
+  prediction.excuse(
+      event.attr.sample_max_stack == 0 && event.deepest_callchain != situation.state.stack_limit(),
+      EINVAL);
   // An exec does the same to this.
   const auto has_cleared_it = [&](const ActorState& actor) {
     return actor.has_execed && situation.state.follows(situation.index, actor.name) != Tri::kNo;

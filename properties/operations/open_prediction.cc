@@ -31,6 +31,12 @@ void excuse_unusual_fields(const EventState& event, const Machine& machine,
       (attr.inherit && samples(attr, PERF_SAMPLE_READ)) ||
       (attr.reserved_1 | attr.reserved_3) != 0 || attr.defer_callchain || attr.defer_output;
   prediction.excuse(may_be_unknown, EINVAL);
+  // An older kernel may have any of these as a backport, and is judged if it takes them.
+  const bool is_recent = (attr.read_format & PERF_FORMAT_LOST) != 0 ||
+                         attr.sample_type >= PERF_SAMPLE_AUX || attr.cgroup || attr.text_poke ||
+                         attr.build_id || attr.inherit_thread || attr.remove_on_exec ||
+                         attr.sigtrap;
+  prediction.excuse(is_recent && version_of(machine) < KernelVersion(6, 1), {EINVAL, E2BIG});
   prediction.excuse(((attr.sample_regs_user | attr.sample_regs_intr) & ~registers) != 0, EINVAL);
   prediction.excuse(attr.has_late_fields(), {E2BIG, EINVAL, EOPNOTSUPP});
   const bool needs_hardware_support =

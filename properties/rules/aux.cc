@@ -130,7 +130,7 @@ void check_quiescence(const Run& run, Verdict& verdict) {
                            seen("the number of new AUX records",
                                 std::ranges::count(area.chunks, now.step, &Chunk::step), now.step),
                            constant(0));
-      if (!area.snapshot) return;
+      if (!area.snapshot || now->unread_aux_digest == 0 || before->unread_aux_digest == 0) return;
       verdict.expect_equal(event, "bytes-changed",
                            seen("the digest of the area", now->unread_aux_digest, now.step),
                            seen("its digest", before->unread_aux_digest, before.step));

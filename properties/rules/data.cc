@@ -99,6 +99,26 @@ void check_overrun(const Run& run, Verdict& verdict) {
   }
 }
 
+void check_blankness(const Run& run, Verdict& verdict) {
+  for (const Moment& moment : run.moments) {
+    const bool is_aux = moment.did<op::MapAux>();
+    const auto is_busy = [](const ActorState& actor) { return actor.busy; };
+    if (moment.event == kNone || !(is_aux || moment.did<op::Map>()) || !run.races.empty()) continue;
+    const EventState& event = run.event(moment.event);
+    for (const RingView& view : moment.result->rings) {
+      // Any head but 0 means that the buffer has been in use.
+      const bool is_unused = view.data_head == 0 && view.aux_head == 0 &&
+                             moment.after->enabled(moment.event) == Tri::kNo &&
+                             std::ranges::none_of(moment.after->actors, is_busy);
+      if (view.event == event.name && view.bytes_at_first && is_unused)
+        verdict.expect_equal(event, is_aux ? "aux-area" : "data-ring",
+                             seen("the number of bytes that are not 0 in a new buffer's last page",
+                                  *view.bytes_at_first, moment.index),
+                             constant(0));
+    }
+  }
+}
+
 constexpr Rule kRules[] = {
     {.id = "data.mmap-shape",
      .statement =
@@ -139,6 +159,14 @@ constexpr Rule kRules[] = {
      .check = check_outcomes,
      .needs = Rule::Needs::kGuest,
      .has_consequences = true},
+    {.id = "data.starts-blank",
+     .statement = "A new data ring or AUX area holds only zeros, and so nothing that the kernel "
+                  "had in that memory.",
+     .exceptions = "Only the last page of a buffer of up to four pages is read, and only for an "
+                   "event that is off.",
+     .source = "perf_mmap_alloc_page, rb_alloc_aux_page",
+     .check = check_blankness,
+     .severity = Severity::kMemory},
     {.id = "data.head-monotonic",
      .statement = "data_head is a multiple of 8 and never moves back.",
      .exceptions = "With write_backward it counts down. A new ring starts at 0.",

@@ -93,6 +93,12 @@ void check_refund(const Run& run, Verdict& verdict) {
   expect_back(run, &Holdings::pinned_pages,
               at_the_end(Observation::kPinnedPages, "VmPin in pages at the end"), "pinned",
               verdict);
+  const std::optional<uint64_t>& charge = run.transcript.before.user_charge;
+  verdict.abstains(run.transcript.is_thorough && !charge,
+                   "the user's allowance is too large to be probed");
+  if (verdict.abstains(run.machine.is_shared() && charge != run.transcript.after.user_charge,
+                       "others may share the user's allowance"))
+    return;
   expect_back(run, &Holdings::user_charge, at_the_end(Observation::kUserCharge), "user-charge",
               verdict);
 }

@@ -17,6 +17,11 @@ void check_transparency(const Run& run, Verdict& verdict) {
         seen("the number of calls that went wrong",
              ByteReader(moment.result->data).read<CallReport>().wrong_answers, moment.index),
         constant(0));
+    verdict.expect_equal(
+        *probe, "stale-memory",
+        seen("the number of bytes that are not 0 in the unused end of [uprobes]",
+             ByteReader(moment.result->data).read<CallReport>().stale_bytes, moment.index),
+        constant(0));
     Bounds raised;
     for (const EventState& event : events) {
       if (!event.is_alive() || event.kind() != "uprobe" || event.term("ref_ctr_offset") == 0)
@@ -83,7 +88,8 @@ constexpr Rule kRules[] = {
     {.id = "probe.transparent",
      .statement = "Code under a uprobe or a return probe gives the same answers, also when it "
                   "forks or jumps out of a call. "
-                  "A reference counter is raised while its probe is there, and not afterwards.",
+                  "A reference counter is raised while its probe is there, and not afterwards. The "
+                  "page in which the kernel steps over instructions holds nothing else.",
      .exceptions = "The counter is not judged after an injected fault. Needs --disposable.",
      .source = "handle_swbp, uprobe_handle_trampoline, uprobe_copy_process, update_ref_ctr",
      .check = check_transparency,

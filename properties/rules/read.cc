@@ -78,9 +78,12 @@ void check_layout(const Run& run, Verdict& verdict) {
 bool always_runs(const Run& run, int index, int step) {
   const State& state = *run.moments[step].after;
   const EventState& event = state.events[index];
+  // A member that has gone may have kept the group waiting.
+  if (event.lost_a_member && !std::ranges::all_of(state.events, &EventState::never_waits))
+    return false;
   return event.never_waits() && (event.task == kEveryTask ? !event.in_cgroup : !event.cpu) &&
-         !event.has_left_group && !event.attr.inherit && state.group_of(index).size() == 1 &&
-         !run.program.has<op::Crowd>();
+         !event.has_left_group && !event.is_among_counters && !event.attr.inherit &&
+         state.group_of(index).size() == 1 && !run.program.has<op::Crowd>();
 }
 
 void check_times(const Run& run, Verdict& verdict) {

@@ -32,5 +32,6 @@ std::span<const Rule> life_rules();
 std::span<const Rule> race_rules();
 std::span<const Rule> probe_rules();
 std::span<const Rule> time_rules();
+std::span<const Rule> expectation_rules();
 
 }  // namespace pmucheck

@@ -156,7 +156,10 @@ void check_thread(const Run& run, Verdict& verdict) {
                                 ran(visit.function, is_followed), listing.step),
                            constant(1));
       // Context ids are 0 where the kernel does not keep them.
-      if (visit.thread.value_or(0) == 0) continue;
+      if (visit.thread.value_or(0) == 0 ||
+          verdict.abstains(!run.machine.is_in_first_pid_namespace(),
+                           "thread ids may be those of another PID namespace"))
+        continue;
       const auto has_that_id = [&](const std::string& actor) {
         return run.tid_of(actor) == visit.thread;
       };

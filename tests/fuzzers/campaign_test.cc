@@ -267,7 +267,7 @@ TEST(Campaign, ListsEachDefectOnceAndANewFindingOfTheSameSignatureApart) {
   EXPECT_TRUE(store.keep(Finding{.signature = "r:one:k"}));
   must(store.save_all());
   const Campaign campaign = must(store.directory().load_campaign());
-  const std::vector<ListedFinding> list = campaign.listed_findings();
+  const std::vector<Bug> list = campaign.bugs();
   ASSERT_EQ(list.size(), 2U);
   EXPECT_FALSE(list[0].finding->known);
   EXPECT_THAT(list[1].signatures, ElementsAre("r:one:k", "r:other:k"));

@@ -23,6 +23,23 @@ using D = Doctored;
 
 // clang-format off
 const Trip kTrips[] = {
+    {"probe.open", "probes", [](D& d) { d.answer("open m", 0); }},
+    {"probe.transparent:wrong-answer", "probes", [](D& d) { d.words("call")[0] = 1; }},
+    {"probe.transparent:stale-memory", "probes", [](D& d) { d.words("call")[3] = 40; }},
+    {"probe.transparent:counter-not-raised", "probes", [](D& d) { d.result("call").value = 0; }},
+    {"probe.transparent:counter-left-raised", "probes", [](D& d) { d.result("call", 1).value = 1; }},
+    {"bpf.attach", "probes", [](D& d) { d.answer("ioctl a set-bpf does=pass", 0); }},
+    {"bpf.attach:program-left", "probes", [](D& d) { d.result("ioctl a query-bpf", 1).value = 1; }},
+    {"bpf.steers", "probes", [](D& d) { d.operation<op::SetBpf>("ioctl a set-bpf does=pass", 1).does = op::SetBpf::kDrop; }},
+    {"sysctl.callchain-limits", "throttle", [](D& d) { d.answer("set max-stack=3", 0); }},
+    {"sample.throttled:never-throttled", "throttle", [](D& d) { d.header(PERF_RECORD_THROTTLE).type = PERF_RECORD_UNTHROTTLE; }},
+    {"read.time-spent:enabled-too-short", "throttle", [](D& d) { d.result("linger").value *= 100; }},
+    {"read.time-spent:enabled-too-long", "throttle", [](D& d) { d.words("expect a")[1] *= 100; }},
+    {"data.starts-blank:data-ring", "throttle", [](D& d) { d.ring("map a").bytes_at_first = 9; }},
+    {"ioctl.period:not-zero", "throttle", [](D& d) { d.result("ioctl a period").result = 1; }},
+    {"user.expectation:result", "throttle", [](D& d) { d.step("ioctl a enable").expected.error = EBUSY; }},
+    {"user.expectation:count", "throttle", [](D& d) { d.step("expect a").expected = {.least = 0, .most = 1}; }},
+    {"user.expectation:step-skipped", "throttle", [](D& d) { d.result("expect a").ran = false; }},
     {"open.valid:valid-call-refused", "counters", [](D& d) { d.answer("open c", EINVAL); }},
     {"race.one-order:map-against-set-output", "race", [](D& d) { d.answer("map b", 0); d.answer("ioctl b set-output", 0); }},
     {"race.enable-after-truncation:switched-off", "race-truncation", [](D& d) { d.words("read a", 2)[1] = d.words("read a", 1)[1]; }},

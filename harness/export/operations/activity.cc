@@ -7,15 +7,6 @@ namespace {
 
 using fmt::format;
 
-// With no machine at hand, a PMU's name must tell its kind.
-uint64_t loops_anywhere(const op::Work& work, const Program& program) {
-  Pmu pmu;
-  return loops_for(work, program, [&pmu](const std::string& name) {
-    pmu.kind = kind_of_pmu(name, false);
-    return &pmu;
-  });
-}
-
 CCall c_call(const op::Work& /*order*/, const CStepContext& context) {
   const op::Work work = work_of(context.program, context.step());
   if (!work.suits_a_model()) return {c_work(work, context.program)};
@@ -62,6 +53,15 @@ CCall c_call(const op::Offload& /*offload*/, const CStepContext& /*context*/) {
 }
 
 }  // namespace
+
+// With no machine at hand, a PMU's name must tell its kind.
+uint64_t loops_anywhere(const op::Work& work, const Program& program) {
+  Pmu pmu;
+  return loops_for(work, program, [&pmu](const std::string& name) {
+    pmu.kind = kind_of_pmu(name, false);
+    return &pmu;
+  });
+}
 
 std::string c_work(const op::Work& work, const Program& program) {
   return format("work({}, {})", work.function.value_or(0), loops_anywhere(work, program));

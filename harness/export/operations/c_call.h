@@ -57,5 +57,6 @@ CCall c_call_any(const op::CgroupFamily& family, const CStepContext& context);
 
 // The workload as the CPU runs it.
 std::string c_work(const op::Work& work, const Program& program);
+uint64_t loops_anywhere(const op::Work& work, const Program& program);
 
 }  // namespace pmucheck

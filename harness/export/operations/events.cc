@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "base/text.h"
+#include "export/c_attr.h"
 #include "export/operations/c_call.h"
 #include "program/resolve.h"
 
@@ -13,38 +14,10 @@ namespace {
 
 using fmt::format;
 
-std::string in_capitals(std::string_view text) {
-  std::string capitals(text);
-  for (char& letter : capitals) letter = static_cast<char>(std::toupper(letter));
-  return capitals;
-}
-
-std::string c_mask(uint64_t value, BitNames bits, std::string_view prefix) {
-  std::vector<std::string> pieces;
-  for (size_t bit = 0; bit < bits.size(); ++bit) {
-    if ((value >> bit & 1) == 0) continue;
-    const bool is_time = prefix == "PERF_FORMAT_" && bits[bit].starts_with("time");
-    pieces.push_back(format("{}{}{}", prefix, is_time ? "TOTAL_" : "", in_capitals(bits[bit])));
-    value &= ~(uint64_t{1} << bit);
-  }
-  if (value != 0) pieces.push_back(c_number(value));
-  return join(pieces, " | ");
-}
-
 // By name, unless the headers of Linux 6.1 lack it.
 std::string set_attr_field(const std::string& event, const AttrField& field, uint64_t value) {
-  const bool is_nameless = field.name.starts_with("reserved") || field.name == "aux_start_paused" ||
-                           field.name == "aux_pause" || field.name == "aux_resume" ||
-                           field.name.starts_with("defer_") ||
-                           field.name.starts_with("sample_simd_");
-  if (!is_nameless) {
-    const char* prefix = field.name == "sample_type" ? "PERF_SAMPLE_" : "PERF_FORMAT_";
-    const bool is_mask = field.name == "sample_type" || field.name == "read_format";
-    return format("{}.attr.{} = {};", event, field.name,
-                  field.name == "clockid" ? std::to_string(static_cast<int32_t>(value))
-                  : is_mask               ? c_mask(value, field.bits, prefix)
-                                          : c_number(value));
-  }
+  if (is_in_old_headers(field))
+    return format("{}.attr.{} = {};", event, field.name, c_value_of(field, value));
   Attr alone;
   field.set(alone, value);
   const auto words = std::bit_cast<std::array<uint64_t, sizeof(Attr) / 8>>(alone);
@@ -53,42 +26,19 @@ std::string set_attr_field(const std::string& event, const AttrField& field, uin
                 field.name);
 }
 
-// The numbers of an event that needs no sysfs entry are the same on every machine.
-std::optional<Attr> built_in(const op::Open& open, const Term& term) {
-  Machine anywhere{Snapshot()};
-  anywhere.pmus = {{"software", "software", PERF_TYPE_SOFTWARE},
-                   {"breakpoint", "breakpoint", PERF_TYPE_BREAKPOINT},
-                   {"core", "core", PERF_TYPE_RAW}};
-  for (const Pmu& pmu : anywhere.pmus) {
-    const bool may_be_its = open.event.pmu.empty() || open.event.pmu == pmu.name || pmu.is_core();
-    if (may_be_its && !term.value && std::ranges::count(built_in_events(pmu.kind), term.name) != 0)
-      return resolve_event({.event = {pmu.name, {term}}}, anywhere)->attr;
-  }
-  return std::nullopt;
-}
-
 CLines set_built_in(const std::string& event, const Term& term, const Attr& attr) {
   if (attr.type != PERF_TYPE_BREAKPOINT) {
-    return {format("{}.attr.type = PERF_TYPE_{};", event,
-                   attr.type == PERF_TYPE_SOFTWARE   ? "SOFTWARE"
-                   : attr.type == PERF_TYPE_HW_CACHE ? "HW_CACHE"
-                                                     : "HARDWARE"),
-            format("{}.attr.config = {}; /* {} */", event, attr.config, term.name)};
+    return {format("{}.attr.type = {};", event, c_fixed_type(attr)),
+            format("{}.attr.config = {}; /* {} */", event, c_number(attr.config), term.name)};
   }
   const bool is_code = attr.bp_type == HW_BREAKPOINT_X;
-  return {format("{}.attr.bp_type = HW_BREAKPOINT_{};", event,
-                 is_code                           ? "X"
-                 : attr.bp_type == HW_BREAKPOINT_W ? "W"
-                                                   : "RW"),
+  return {format("{}.attr.bp_type = {};", event, c_breakpoint_type(attr)),
           format("{}.attr.bp_addr = {};", event, is_code ? "ENTRY(0)" : "(uintptr_t)workload_data"),
           format("{}.attr.bp_len = {};", event, is_code ? "CODE_BREAKPOINT_LENGTH" : "8")};
 }
 
 CLines set_aim(const std::string& event, const Aim& aim) {
   using Holder = ProbeSite::Holder;
-  if (!aim.tracepoint.empty())
-    return {format("set_tracepoint(&{}, {});", event,
-                   c_string(tracepoint_id_file(replace_all(aim.tracepoint, ":", "/"))))};
   if (aim.byte != 0) return {format("{}.attr.bp_addr += {};", event, aim.byte)};
   if (aim.site == nullptr) return {};
   const std::string file = aim.site->holder == Holder::kCompatProgram ? "compat_program"
@@ -111,6 +61,8 @@ CLines c_attributes(const Program& program, const op::Open& open) {
   if (open.event.pmu == kUnownedPmu) {
     lines.push_back(format("{}.attr.type = UNOWNED_TYPE;", event));
     lines.push_back(format("{}.attr.config = {};", event, c_number(unowned_config(open))));
+  } else if (parse_number(open.event.pmu)) {
+    lines.push_back(format("{}.attr.type = {};", event, open.event.pmu));
   } else if (!open.event.pmu.empty()) {
     lines.push_back(format("use_pmu(&{}, {});", event, c_string(open.event.pmu)));
   }
@@ -118,16 +70,19 @@ CLines c_attributes(const Program& program, const op::Open& open) {
     if (is_part_of_aim(term, open.event.pmu) ||
         (open.event.pmu == "breakpoint" && term.name == "length"))
       continue;
-    const auto* tracepoint = std::ranges::find(
-        kTracepoints, term.name, [](std::string_view path) { return cut(path, '/').second; });
-    if (const std::optional<Attr> attr = built_in(open, term)) {
+    if (const std::optional<Attr> attr = fixed_numbers(open, term)) {
       std::ranges::move(set_built_in(event, term, *attr), std::back_inserter(lines));
       if (!open.event.pmu.empty() && attr->type != PERF_TYPE_SOFTWARE &&
-          attr->type != PERF_TYPE_BREAKPOINT)
+          attr->type != PERF_TYPE_BREAKPOINT && attr->type != PERF_TYPE_RAW)
         lines.push_back(format("choose_core(&{});", event));
-    } else if (open.event.pmu == "tracepoint" && tracepoint != std::end(kTracepoints)) {
+    } else if (term.name == kMostPrecise) {
       lines.push_back(
-          format("set_tracepoint(&{}, {});", event, c_string(tracepoint_id_file(*tracepoint))));
+          format(R"({0}.attr.precise_ip = atoi(read_text("%s/caps/max_precise", {0}.pmu) ?: "0");)",
+                 event));
+    } else if (term.name == "bp_type") {
+      lines.push_back(format("{}.attr.bp_type = {};", event, term.value.value_or(1)));
+    } else if (open.event.pmu == "tracepoint" && !term.value) {
+      continue;
     } else if (term.name.starts_with('@')) {
       lines.push_back(format("set_sink(&{}, {});", event, c_string(term.name.substr(1))));
     } else if (term.value) {
@@ -137,6 +92,8 @@ CLines c_attributes(const Program& program, const op::Open& open) {
       lines.push_back(format("set_term(&{}, {});", event, c_string(term.name)));
     }
   }
+  if (const std::string file = tracepoint_file_of(open); !file.empty())
+    lines.push_back(format("set_tracepoint(&{}, {});", event, c_string(file)));
   append(lines, set_aim(event, aim_of(open.event, open.event.pmu)));
   for (const Term& term : open.event.terms) {
     if (open.event.pmu == "breakpoint" && term.name == "length")
@@ -156,15 +113,13 @@ CLines c_attributes(const Program& program, const op::Open& open) {
 // perf_event_open's, after the attr.
 std::string open_arguments(const op::Open& open, const std::string& group, uint64_t flags,
                            const CStepContext& context) {
-  constexpr std::string_view kFlags[] = {"fd_no_group", "fd_output", "pid_cgroup", "fd_cloexec"};
   std::string task = context.is_defined(open.target) ? context.name(open.target) + "->tid" : "0";
   if (open.target == kEveryTask) task = "-1";
   if (open.target == kMissingTask) task = "NO_SUCH_TASK";
   if (open.target == kCgroup) task = "cgroup_fd";
   if (open.target == kInnerCgroup) task = "inner_cgroup_fd";
   flags |= open.flags_for_target();
-  return format("{}, {}, {}, {}", task, open.cpu_argument(), group,
-                flags != 0 ? c_mask(flags, kFlags, "PERF_FLAG_") : "0");
+  return format("{}, {}, {}, {}", task, open.cpu_argument(), group, c_open_flags(flags));
 }
 
 CCall c_call(const op::Open& open, const CStepContext& context) {

@@ -242,6 +242,8 @@ static long device_ioctl(struct file *file, unsigned int command, unsigned long 
 		return pmucheck_watch((const struct pmucheck_counters __user *)argument);
 	case PMUCHECK_IOC_WATCHED:
 		return pmucheck_take_watched((u32 __user *)argument);
+	case PMUCHECK_IOC_PEEK:
+		return pmucheck_peek((u64 __user *)argument);
 	case PMUCHECK_IOC_CHANCE:
 		seed = argument;
 		atomic_set(&random_calls, 0);

@@ -88,6 +88,7 @@ void pmucheck_watch_counters(const unsigned long *start, const unsigned long *en
 long pmucheck_take_arcs(u32 __user *numbers);
 long pmucheck_watch(const struct pmucheck_counters __user *ranges);
 long pmucheck_take_watched(u32 __user *numbers);
+long pmucheck_peek(u64 __user *words);
 long pmucheck_set_kcov_calls(unsigned long wanted);
 
 /* Nor these, which serve races. */

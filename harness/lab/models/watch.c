@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Tells, after each program, which arcs of some chosen functions were taken. */
+/* Tells, after each program, which arcs of chosen functions were taken, and what chosen counters hold. */
 #include <linux/uaccess.h>
 #include <linux/vmalloc.h>
 #include <asm/sections.h>
@@ -56,4 +56,20 @@ long pmucheck_take_watched(u32 __user *numbers)
 			return -EFAULT;
 	}
 	return count;
+}
+
+long pmucheck_peek(u64 __user *words)
+{
+	u64 address;
+
+	while (!get_user(address, words)) {
+		if (!address)
+			return 0;
+		if (address < (u64)_etext || address > (u64)_end - sizeof(u32))
+			return -EINVAL;
+		if (copy_from_kernel_nofault(&address, (const void *)address, sizeof(u32)) ||
+		    put_user((u32)address, words++))
+			break;
+	}
+	return -EFAULT;
 }

@@ -16,6 +16,16 @@ using trace::Feature;
 constexpr uint64_t kReservedEvent = 1;
 constexpr uint64_t kRetired = 2;
 
+// With these, the three older bits no longer say which operations are kept.
+bool has_newer_filter(const EventState& event) {
+  return std::ranges::any_of(event.pmu->formats, [&](const auto& format) {
+    const std::string& name = format.first;
+    return (name.ends_with("_filter_mask") || name == "simd_filter" || name == "float_filter" ||
+            name.ends_with("data_src_filter")) &&
+           event.term(name) != 0;
+  });
+}
+
 bool filters_by_type(const EventState& event) {
   return event.term("branch_filter") != 0 || event.term("load_filter") != 0 ||
          event.term("store_filter") != 0;
@@ -23,7 +33,8 @@ bool filters_by_type(const EventState& event) {
 
 bool filters(const EventState& event) {
   return filters_by_type(event) || event.term("event_filter") != 0 ||
-         event.term("inv_event_filter") != 0 || event.term("min_latency") != 0;
+         event.term("inv_event_filter") != 0 || event.term("min_latency") != 0 ||
+         has_newer_filter(event);
 }
 
 void check_buffer(const Run& run, Verdict& verdict) {
@@ -156,7 +167,7 @@ class ArmSpe : public Tracer {
     std::vector<Feature> features;
     if (event.term("ts_enable") == 0) features.push_back(Feature::kTimestamp);
     if (event.term("pa_enable") == 0) features.push_back(Feature::kPhysicalAddress);
-    if (!filters_by_type(event)) return features;
+    if (!filters_by_type(event) || has_newer_filter(event)) return features;
     features.push_back(Feature::kOtherOperation);
     if (event.term("branch_filter") == 0) features.push_back(Feature::kBranch);
     // An atomic operation is both a load and a store.
@@ -181,10 +192,14 @@ void vet_open(const EventState& event, const State& /*state*/, Prediction& predi
   prediction.refuse(wants_physical && !event.privilege.may_watch_kernel(), "spe.open",
                     "unprivileged", EACCES);
   prediction.excuse(wants_physical && !event.privilege.has_perfmon, EACCES);
-  // Every version has these filters and the "retired" event.
-  prediction.excuse(
-      (event.term("event_filter") & ~kRetired) != 0 || event.term("inv_event_filter") != 0,
-      EOPNOTSUPP);
+  // Newer kernels list the events that can be filtered by. The lab's model has "retired".
+  const uint64_t present = event.pmu->caps.contains("event_filter")
+                               ? event.pmu->cap("event_filter", 16)
+                           : event.pmu->backing == "model" ? kRetired
+                                                           : 0;
+  prediction.excuse((event.term("event_filter") & ~present) != 0 ||
+                        event.term("inv_event_filter") != 0 || has_newer_filter(event),
+                    EOPNOTSUPP);
 }
 
 TermMenu menu(const Pmu& pmu, const Machine& machine) {

@@ -78,6 +78,21 @@ void vet_branch_stack(const EventState& /*event*/, Prediction& prediction) {
 }
 
 // Drivers differ in what they count and how, but none calls one plain cycle counter invalid.
+bool is_listed_generic(const EventState& event) {
+  // By config: x86's name for it, and Arm's.
+  constexpr std::pair<const char*, const char*> kNames[] = {
+      {"cpu-cycles", "cpu_cycles"},
+      {"instructions", "inst_retired"},
+      {"cache-references", "l1d_cache"},
+      {"cache-misses", "l1d_cache_refill"},
+      {"branch-instructions", "pc_write_retired"},
+      {"branch-misses", "br_mis_pred"}};
+  const auto config = static_cast<uint32_t>(event.attr.config);
+  return event.is_named && event.attr.type == PERF_TYPE_HARDWARE && config < std::size(kNames) &&
+         (event.pmu->events.contains(kNames[config].first) ||
+          event.pmu->events.contains(kNames[config].second));
+}
+
 void vet_open(const EventState& event, const State& state, Prediction& prediction) {
   const Attr& attr = event.attr;
   const bool has_company = std::ranges::any_of(state.events, [](const EventState& other) {
@@ -88,9 +103,14 @@ void vet_open(const EventState& event, const State& state, Prediction& predictio
   const bool has_usual_period =
       attr.freq || attr.sample_period == 0 || attr.sample_period >= kSurelyAllowedPeriod;
   const bool is_unserved = event.cpu && !event.pmu->serves(*event.cpu);
-  // What the lab's chips can count is known.
-  prediction.excuse(!is_cycles || !event.pmu->is_replayed || is_unserved,
-                    {ENOENT, EOPNOTSUPP, ENODEV});
+  // What the lab's chips can count is known, and elsewhere what the PMU lists. Before Linux 6.6,
+  // Arm's drivers do not take the PMU's type in the config.
+  const bool is_certain = is_cycles && event.pmu->is_replayed;
+  const bool is_listed = is_listed_generic(event) && !attr.precise_ip &&
+                         (attr.config >> PERF_PMU_TYPE_SHIFT == 0 ||
+                          version_of(*state.machine) >= KernelVersion(6, 6));
+  prediction.excuse(!is_certain || is_unserved, {EOPNOTSUPP, ENODEV});
+  prediction.excuse(!(is_certain || is_listed) || is_unserved, ENOENT);
   prediction.excuse(!is_cycles || !has_usual_period || has_company || is_unserved, EINVAL);
   // Raw events may need privilege, or a register that others share.
   prediction.excuse(attr.type != PERF_TYPE_HARDWARE, {EACCES, EBUSY, ENODATA});

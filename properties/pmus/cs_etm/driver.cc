@@ -14,6 +14,9 @@ using trace::Feature;
 
 constexpr uint64_t kUnknownConfiguration = 0x1234;
 
+// There are 111 trace ids, and a thread's event takes one for each CPU, from the lowest.
+constexpr unsigned kCpusWithAnId = 100;
+
 // Empty for the default sink, which an unknown id also gives.
 std::string sink_of(const EventState& event) {
   for (const auto& [name, id] : event.pmu->sinks) {
@@ -122,10 +125,12 @@ void add_paths(const Pmu& pmu, Scenarios& all) {
   for (const CoreSightSource& source : all.machine.coresight.sources) {
     if (!all.machine.is_usable(source.cpu)) continue;
     for (const std::string& sink : source.all_sinks()) {
-      all.add(pmu, format("path-{}-to-{}", source.name, sink),
-              all.set_up("a", format("{} on={}", Scenarios::event(pmu, "@" + sink), source.cpu)) +
-                  "ioctl a enable\n" + Scenarios::work(pmu) + "ioctl a disable\n",
-              {"trace.workload-present", "cs.sinks-listed"});
+      all.add(
+          pmu, format("path-{}-to-{}", source.name, sink),
+          all.set_up("a", format("{} on={}{}", Scenarios::event(pmu, "@" + sink), source.cpu,
+                                 source.cpu < kCpusWithAnId ? "" : format(" cpu={}", source.cpu))) +
+              "ioctl a enable\n" + Scenarios::work(pmu) + "ioctl a disable\n",
+          {"trace.workload-present", "cs.sinks-listed"});
     }
   }
 }
@@ -235,7 +240,8 @@ class CoreSight : public Tracer {
                               (event.term("contextid") == 0 || event.term("contextid1") != 0);
     const bool is_ordinary = !may_lack_el2 && event.term("configid") == 0 &&
                              event.term("preset") == 0 && !event.may_lack_paths &&
-                             !event.attr.exclude_host && !event.met_sysfs_mode;
+                             !event.attr.exclude_host && !event.met_sysfs_mode &&
+                             (event.cpu || cpu < kCpusWithAnId);
     return source != nullptr && reaches(*source, sink_of(event)) && is_ordinary ? Tri::kYes
                                                                                 : Tri::kMaybe;
   }
