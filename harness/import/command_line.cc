@@ -119,12 +119,9 @@ class PerfEmulator {
 
   void prepare_any(WrittenEvent& event) const {
     Attr& attr = event.open.attr;
-    // It watches guests only for an event whose modifiers leave that open.
-    const bool has_other_modifiers =
-        (attr.exclude_user || attr.exclude_idle || attr.pinned || attr.exclusive ||
-         attr.exclude_host || (attr.sample_type & PERF_SAMPLE_READ) != 0);
+    // Modifiers of its own take the place of perf's default, which leaves guests out.
     const bool has_u = !attr.exclude_user && (attr.exclude_kernel || attr.exclude_hv);
-    attr.exclude_guest |= !attr.exclude_host && (has_u || !has_other_modifiers);
+    attr.exclude_guest |= !attr.exclude_host && (has_u || !event.has_modifiers);
     if (!event.sets_inherit)
       attr.inherit = !command_.has("no-inherit") && !command_.has("per-thread");
     attr.disabled = !event.is_member;

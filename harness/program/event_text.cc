@@ -266,6 +266,7 @@ Result<WrittenEvent> parse_event(std::string_view text, std::string_view groups_
     rest = after;
   }
   if (rest.starts_with(':')) rest.remove_prefix(1);
+  event.has_modifiers = !rest.empty();
   TRY(apply_modifiers(fmt::format("{}{}", rest, groups_modifiers), event.open, is_member));
   if (to_text(event.open.event).find_first_of(" \"#{}'") != std::string::npos)
     return input_error("the event {} has a space, quote, brace or # in it", excerpt(text));

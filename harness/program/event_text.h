@@ -12,6 +12,7 @@ struct WrittenEvent {
   // Its terms have said so, whatever options say.
   bool sets_inherit = false;
   bool sets_time = false;
+  bool has_modifiers = false;  // Apart from its group's.
 };
 
 // One event, or a list, which may have groups in braces.

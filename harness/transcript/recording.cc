@@ -97,7 +97,7 @@ Result<Recording> parse_recording(const std::string& text) {
     return input_error("not a saved transcript");
   if (json.at("version") != kVersion) {
     return input_error("this pmucheck reads transcript format {}, not {}", kVersion,
-                       excerpt(json.at("version").dump()));
+                       json.at("version").dump().substr(0, 20));
   }
   Recording recording;
   decode(json.at("machine"), recording.machine);

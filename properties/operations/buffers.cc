@@ -177,7 +177,7 @@ op::MapAux broken_aux(op::MapAux map, uint64_t end_of_ring, Dice& dice) {
       map.claimed_pages = map.pages * 2;
       break;
     case 2:
-      map.claimed_offset = map.offset.value_or(end_of_ring) + 1;
+      map.claimed_offset = std::min(map.offset.value_or(end_of_ring) + 1, kMostPages);
       break;
     case 3:
       map.offset = std::max<uint64_t>(end_of_ring - 1, 1);
@@ -246,7 +246,7 @@ void Mover::map_aux(int event) {
   area.readonly = samples_aux() || dice.chance(28, "snapshot");
   const uint64_t end_of_ring = state.default_aux_offset(event);
   if (dice.chance(10, "area-offset"))
-    area.offset = end_of_ring + dice.one_of<uint64_t>({1, 3, 1000});
+    area.offset = std::min(end_of_ring + dice.one_of<uint64_t>({1, 3, 1000}), kMostPages);
   if (dice.chance(7, "broken-area")) add<op::MapAux>(event, broken_aux(area, end_of_ring, dice));
   if (!add<op::MapAux>(event, area) && area.pages == 1) {
     area.pages = 2;

@@ -34,7 +34,11 @@ bool settle_removal(Ordering& ordering, size_t first) {
       later.is<op::Unmap, op::UnmapAux, op::Drain, op::DrainData, op::Reshape, op::Poke,
                op::Rdpmc>())
     return true;
-  if (result.error != (earlier.is<op::Close>() ? EBADF : ESRCH)) return false;
+  // The task's own events have ended with it, and a leader is looked at first.
+  const bool found_leader_ended = earlier.is<op::Exit>() && later.is<op::Open>() &&
+                                  !later.get<op::Open>().group.empty() && result.error == ENODEV;
+  if (result.error != (earlier.is<op::Close>() ? EBADF : ESRCH) && !found_leader_ended)
+    return false;
   result.ran = false;
   result.error = 0;
   return true;

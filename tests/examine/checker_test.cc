@@ -35,6 +35,8 @@ class Checking : public testing::Test {
 
 TEST_F(Checking, JudgesEveryGeneratedProgramOnce) {
   kernel.window = 4;
+  // A step that could harm the kernel has the programs before it run again in a new guest.
+  kernel.machine.tier = Tier::kSafe;
   const RunResult result = run({.cases = 10}, "software");
   EXPECT_EQ(result.generated_programs, 10U);
   EXPECT_EQ(kernel.programs.size(), 10U);

@@ -41,6 +41,7 @@ TEST(Examiner, OnASharedMachineAHangMustRepeat) {
   for (const size_t hangs : {2, 3}) {
     FakeKernel kernel;
     kernel.machine.emulated = false;
+    kernel.machine.tier = Tier::kSafe;
     kernel.bug = [&](const Program&, Transcript& transcript) {
       if (kernel.programs.size() <= hangs) transcript = {.ending = Ending::kHung};
     };

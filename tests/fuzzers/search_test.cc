@@ -40,8 +40,8 @@ TEST(Mutator, KeepsProgramsValidAndPrintableAndReachesMostOperations) {
       pool.push_back(child);
     }
     EXPECT_GE(steps / pool.size(), 10U);
-    // These machines have no devices to act on, nor their files.
-    EXPECT_GT(used.size(), Operation::all_operations().size() * 2 / 3);
+    // These machines have no devices to act on, nor their files, nor BPF.
+    EXPECT_GT(used.size(), Operation::all_operations().size() * 3 / 5);
   }
 }
 

@@ -18,6 +18,7 @@ static_assert(!std::is_constructible_v<EventRef, ActorRef> &&
 Step plainest(const Syntax& syntax) {
   Step step{Operation(syntax)};
   if (auto* open = step.as<op::Open>()) open->event.terms = {{"dummy"}};
+  if (step.is<op::Offload>()) step.by = "worker";
   for (const StepField& field : step.fields()) {
     if (field.type == StepField::Type::kText && field.is_required())
       field.text(step) = "some \"text\"";
@@ -31,7 +32,7 @@ Step plainest(const Syntax& syntax) {
 }
 
 Program after_its_resources(const Step& step) {
-  Program program = program_of("open event dummy\nspawn actor process\n");
+  Program program = program_of("open event dummy\nspawn actor process\nspawn worker process\n");
   program.steps.push_back(step);
   return program;
 }
@@ -45,7 +46,8 @@ TEST(Operations, SurviveTheTextAndWireFormsWithEachOfTheirOptions) {
       if (field.is_option()) {
         if (field.is_reference()) field.text(step) = traits_of(field.resource).noun;
         if (field.type == StepField::Type::kText) field.text(step) = "other text";
-        field.set_number(step, std::min<uint64_t>(2, field.values.largest));
+        field.set_number(
+            step, field.number(plain) == 2U ? 1 : std::min<uint64_t>(2, field.values.largest));
         EXPECT_NE(step, plain) << field.name;
         EXPECT_NE(to_text(step), to_text(plain)) << field.name;
       }

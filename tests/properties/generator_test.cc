@@ -105,9 +105,9 @@ Machine with_a_pci_device(Snapshot snapshot) {
 }
 
 TEST(Generator, UsesEveryOperation) {
-  const Machine machines[] = {Machine(recorded("pebs").machine),
-                              Machine(recorded("cs-session").machine),
-                              with_a_pci_device(recorded("system").machine)};
+  const Machine machines[] = {
+      Machine(recorded("pebs").machine), Machine(recorded("probes").machine),
+      Machine(recorded("cs-session").machine), with_a_pci_device(recorded("system").machine)};
   std::set<std::string_view> unused;
   for (const Syntax* syntax : Operation::all_operations()) unused.insert(syntax->name);
   for (uint64_t index = 0; index < 20'000 && !unused.empty(); ++index) {

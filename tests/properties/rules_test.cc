@@ -340,6 +340,7 @@ TEST(Catalogue, EveryRuleHasATripAndAFullEntry) {
 TEST(Judge, ABusyMachineIsNoFinding) {
   Doctored recording("pt-full");
   recording.machine.emulated = false;
+  recording.machine.tier = Tier::kSystem;
   recording.answer("open b", EBUSY);
   recording.transcript.claims.back().error = EBUSY;
   recording.transcript.kernel_log = {"<4>WARNING: CPU: 0 PID: 9 at net/x.c:1 poll_queue+0x1/0x2",

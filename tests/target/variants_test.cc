@@ -9,6 +9,8 @@ using testing::ElementsAre;
 
 constexpr size_t kWithCorePmus = 10;
 
+constexpr size_t kForOneScenario = 1;
+
 std::vector<std::string> chosen_by(const VariantChoice& choice) {
   const Architecture& architecture = *find_architecture("x86_64");
   std::vector<std::string> names;
@@ -25,7 +27,8 @@ TEST(Variants, APmuGetsThoseThatHaveIt) {
   EXPECT_THAT(chosen_by(variants_with({"core"}, 0)), testing::SizeIs(kWithCorePmus));
   EXPECT_THAT(chosen_by(variants_with({"amd_df"}, 0)), ElementsAre("zen2-server", "zen4-server"));
   EXPECT_THAT(chosen_by(variants_with({"system"}, 0)),
-              testing::SizeIs(find_architecture("x86_64")->variants.size() - kWithCorePmus));
+              testing::SizeIs(find_architecture("x86_64")->variants.size() - kWithCorePmus -
+                              kForOneScenario));
   EXPECT_EQ(chosen_by(variants_with({"acme"}, 0)), chosen_by(variants_with({"system"}, 0)));
 }
 
