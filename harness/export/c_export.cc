@@ -28,11 +28,11 @@ std::string heading(const Exhibit& exhibit, const std::string& shortfall, CForm 
   }
   if (!shortfall.empty())
     add(format("This makes the calls but asserts nothing, and exits with 4: {}.", shortfall));
+  if (exhibit.finding && exhibit.finding->violation().severity != Severity::kWrongResult)
+    add("Run it only on a machine that may crash.");
   add(form == CForm::kKselftest ? "Written by pmucheck."
-                                : "Written by pmucheck. Build it with cc -O2 -pthread, and run it "
-                                  "on a machine that may crash. It exits with 0 for a pass, 1 for "
-                                  "a failure and 4 for a skip.");
-  return format("// SPDX-License-Identifier: GPL-2.0\n/*\n{} */\n", join(paragraphs, " *\n"));
+                                : "Written by pmucheck. Exit status: 0 pass, 1 fail, 4 skip.");
+  return format("// SPDX-License-Identifier: GPL-2.0\n/*\n{} */\n", join(paragraphs, ""));
 }
 
 // The harness prints the result, which it takes from the exit status.

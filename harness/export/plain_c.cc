@@ -68,7 +68,8 @@ class PlainWriter {
  private:
   CLines need(const std::string& condition, const std::string& what) const {
     if (!is_harnessed_) return {format("need({}, {});", condition, c_string(what))};
-    return {format("if (!({}))", condition),
+    return {format("if ({})", contains(condition, " != ") ? replace_all(condition, " != ", " == ")
+                                                          : format("!({})", condition)),
             format(R"(	SKIP(return, "%s: %s", {}, strerror(errno));)", c_string(what))};
   }
 
@@ -154,11 +155,16 @@ class PlainWriter {
          std::ranges::any_of(std::span(program_.steps).subspan(index + 1), uses_it));
     CLines lines = call.before;
     for (const auto& [condition, what] : call.needs) append(lines, need(condition, what));
+    const std::string what = format("{} {}", step.operation_name(), step.subject());
+    if (step.is<op::Read>() && is_needed && !may_fail_.contains(index)) {
+      append(lines, need(call.call + " > 0", what));
+      append(lines, after_[index]);
+      return lines;
+    }
     const bool keeps_result = !call.target.empty() || may_fail_.contains(index);
     lines.push_back(format("{}{};", keeps_result ? result_of(index) + " = " : "", call.call));
     if (is_needed && !step.expected.is_stated() && !may_fail_.contains(index)) {
-      append(lines, need(format("{} != {}", call.target, call.failure),
-                         format("{} {}", step.operation_name(), step.subject())));
+      append(lines, need(format("{} != {}", call.target, call.failure), what));
     } else if (keeps_result && !may_fail_.contains(index)) {
       lines.push_back(format("(void){};", call.target));
     }

@@ -78,7 +78,7 @@ class PlainCaller {
   }
 
   static std::string file_of(const op::Open& open, const std::string& file) {
-    return "PMU_DIRECTORY " + c_string(format("/{}{{,_0}}/{}", open.event.pmu, file));
+    return c_string(format("{}/{}{{,_0}}/{}", kPmuDirectory, open.event.pmu, file));
   }
 
   std::optional<PlainCall> call_for(const op::Open& open) {

@@ -128,7 +128,12 @@ Step Mover::work_for(int event) {
                                                        at(event).attr.sample_period >> 30 != 0);
       work.effects = is_long ? PMUCHECK_EFFECT_LONG : PMUCHECK_EFFECT_LATE;
       // Past 32 bits, or past 48.
-      if (is_long) work.loops = dice.chance(30, "longest-work") ? 1 << 23 : dice.between(1, 300);
+      // BTS stores each branch, however long the loop counts for.
+      const bool may_be_longest =
+          std::ranges::none_of(state.events, &EventState::may_store_branches);
+      if (is_long)
+        work.loops =
+            dice.chance(30, "longest-work") && may_be_longest ? 1 << 23 : dice.between(1, 300);
       work.needs_model = true;
     }
   } else if (at(event).is_system()) {

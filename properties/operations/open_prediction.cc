@@ -193,8 +193,9 @@ void vet_exclusion(const EventState& event, const EventState* leader, const Stat
     // Before 6.2, a group with a hardware event lived in a context of its own.
     const bool may_be_elsewhere =
         other.is_among_counters || (leader != nullptr && leader->is_among_counters);
-    prediction.refuse(overlaps && !may_be_elsewhere && !other.may_be_stranded, "open.exclusive-pmu",
-                      "same-context", EBUSY);
+    prediction.refuse(
+        overlaps && !may_be_elsewhere && !other.may_be_stranded && !other.task_is_gone,
+        "open.exclusive-pmu", "same-context", EBUSY);
     prediction.excuse(overlaps || other.attr.inherit, EBUSY);  // A child's copy counts too.
   }
 }

@@ -64,7 +64,7 @@ unmap a
 close a
 END
 exported every.pmu "the result" 5
-says out "KSFT_PASS : KSFT_FAIL"
+says out "expected %lld, observed %lld"
 cp out every.c
 compile_c "$(uname -m)" every.c
 
@@ -73,12 +73,12 @@ printf 'pmucheck-program 1\nopen a dummy\nmap a pages=1\nread a\n' >small.pmu
 for operand in "the count" "aux_head" "the end of the last AUX record" "the rise of VmPin in pages" \
   "the user's charge in pages at the end" "the number of kernel reports" "the number of SIGTRAPs"; do
   exported small.pmu "$operand" 3
-  says out "KSFT_PASS : KSFT_FAIL"
+  says out "expected %lld, observed %lld"
 done
 # Where a result names the observation, the label does not matter.
 jq '.findings[0].witness.left += {name: "other words", observation: "count"}' result.json >named.json
 exits 0 export named.json
-says out "observed = event_a.counts"
+says out "observed = counts"
 jq '.findings[0].witness.left += {name: "the count", observation: null}' result.json >unnamed.json
 exits 0 export unnamed.json
 says err "asserts nothing"
@@ -87,3 +87,24 @@ printf 'pmucheck-program 1\n' >empty.pmu
 exported empty.pmu "the number of decoding errors" null
 says err "asserts nothing: its witness is the number of decoding errors"
 says out 'finish(KSFT_SKIP, "nothing is asserted'
+
+# A program's own expectations need no run, and simple steps become plain calls.
+cat >expecting.pmu <<'END'
+pmucheck-program 1
+open a page-faults:u disabled
+open b task-clock:u sample_type=weight+weight_struct expect=EINVAL
+ioctl a enable expect=ok
+touch pages=8
+expect a count=8..2000
+END
+exits 0 export expecting.pmu --out plain.c
+says plain.c "syscall(SYS_perf_event_open, &attr_b"
+echo "spawn t" >>expecting.pmu
+exits 0 export expecting.pmu --out general.c
+says general.c "observed_2 == 0"
+for file in plain.c general.c; do
+  says "$file" "SPDX-License-Identifier"
+  compile_c "$(uname -m)" "$file"
+done
+exits 64 export expecting.pmu --out expecting.pmu
+says err "is the input"
