@@ -13,7 +13,7 @@ using SortedJson = nlohmann::json;
 
 constexpr std::string_view kFormat = "pmucheck-survey";
 constexpr int kSurveyVersion = 1;
-constexpr size_t kLargestContent = 256 << 20;
+constexpr size_t kLargestContent = size_t{1} << 30;
 
 const std::string kTop = "pmucheck-survey/";
 const std::string kManifest = "manifest.json";

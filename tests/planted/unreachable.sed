@@ -1,3 +1,3 @@
 # kernel/events/core.c
-# Changes a line that needs a BPF program, which the lab cannot load.
-/^static long _perf_ioctl(/,/^}/s/err = __perf_event_set_bpf_prog(event, prog, 0);/err = __perf_event_set_bpf_prog(event, prog, 1);/
+# Changes a function that only KVM calls, which the lab leaves out.
+/^u64 perf_event_pause(/,/^}/s/local64_set(&event->count, 0);/local64_set(\&event->count, 1);/
