@@ -34,8 +34,11 @@ Triggers areas_after_openers_exit(const Timeline& timeline) {
   for (const Call& call : timeline.calls) {
     if (!call.step->is<op::MapAux>() || call.event == kNone) continue;
     for (const Call& exit : timeline.calls) {
-      if (exit.index < call.index && exit.did<op::Exit>() &&
-          exit.step->subject() == call.subject().opener)
+      const EventState& event = call.subject();
+      const bool is_removed =
+          exit.did<op::Exec>() && event.attr.remove_on_exec && exit.step->subject() == event.task;
+      if (exit.index < call.index &&
+          (is_removed || (exit.did<op::Exit>() && exit.step->subject() == event.opener)))
         triggers.push_back({call.index, exit.index, {call.event}});
     }
   }
@@ -92,7 +95,7 @@ std::span<const Defect> arm_defects() {
        .find_triggers = faulted_areas,
        .take_out = drop_fault},
       {.id = "cs-opener-exited",
-       .summary = "The kernel oopses on a CoreSight area whose event's opener has exited.",
+       .summary = "The kernel oopses on a CoreSight area whose event has lost its opener.",
        .severity = Severity::kCrash,
        .pmu = "cs_etm",
        .symptoms = {{"kernel.alive", "oops-in-etb_alloc_buffer"},

@@ -115,6 +115,22 @@ Triggers forks_with_inherit_stat(const Timeline& timeline) {
   return triggers;
 }
 
+Triggers forks_with_inherited_uprobes(const Timeline& timeline) {
+  Triggers triggers;
+  for (const Call& call : timeline.calls) {
+    const auto* entered = call.step->as<op::Call>();
+    if (!call.did<op::Spawn, op::Offload>() &&
+        (entered == nullptr || entered->entry != op::Call::kForking))
+      continue;
+    for (int index = 0; index < std::ssize(call.before->events); ++index) {
+      const EventState& event = call.before->events[index];
+      if (event.attr.inherit && event.kind() == "uprobe")
+        triggers.push_back({call.index, event.opened_at, {index}});
+    }
+  }
+  return triggers;
+}
+
 Triggers opens_on_busy_tasks(const Timeline& timeline) {
   return calls_where(timeline, [](const Call& call) {
     const ActorState* actor = call.before->actor(call.subject().task);

@@ -259,6 +259,23 @@ std::span<const Defect> perf_core_defects() {
              rewrite.operation<op::Open>(trigger.culprit).attr.inherit_stat = 0;
            },
        .is_avoided = true},
+      {.id = "uprobe-inherit-swap",
+       .summary = "An inherited uprobe misses hits once a switch between parent and child has "
+                  "swapped their events.",
+       .privilege = "CAP_SYS_ADMIN",
+       .pmu = "uprobe",
+       .symptoms = {{"read.count-known", "missing"}, {"probe.transparent", "counter-not-raised"}},
+       .find_triggers = forks_with_inherited_uprobes,
+       .take_out =
+           [](const Timeline& timeline, const Trigger& trigger, Rewrite& rewrite) {
+             // The members of a group must agree on it.
+             const int leader = timeline.event(trigger.victims.front()).leader;
+             for (const EventState& event : timeline.final_state().events) {
+               if (event.leader == leader)
+                 rewrite.operation<op::Open>(event.opened_at).attr.inherit = 0;
+             }
+           },
+       .is_avoided = true},
       {.id = "idle-after-cgroup-event",
        .summary = "A CPU's event that was opened disabled, after a cgroup's event, never starts.",
        .privilege = kCpuWatcher,

@@ -104,7 +104,7 @@ std::span<const Defect> race_defects() {
       {.id = "raced-mapping-charge",
        .summary = "A user's locked-memory charge can leak in a race.",
        .severity = Severity::kLeak,
-       .symptoms = {{"leak.mlock-refund", "user-charge"}},
+       .symptoms = {{"leak.mlock-refund", "user-charge"}, {"poll.hup", "without-a-ring"}},
        .find_triggers = raced_mappings_elsewhere,
        .take_out = take_turns,
        .is_avoided = true},

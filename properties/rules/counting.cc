@@ -42,7 +42,11 @@ bool may_have_throttled(const Run& run, int index, int step) {
 
 const RingHistory* sole_ring(const Run& run, int index, int step) {
   const EventState& event = run.moments[step].after->events[index];
-  if (!event.data_mapped) return nullptr;
+  const auto drops_samples = [&](const Moment& moment) {
+    return moment.did<op::SetBpf>() && moment.step->get<op::SetBpf>().does == op::SetBpf::kDrop;
+  };
+  if (!event.data_mapped || std::ranges::any_of(run.between(0, step), drops_samples))
+    return nullptr;
   const RingHistory& ring = run.rings[event.ring];
   const bool was_always_there =
       !ring.looks.empty() && run.stayed_off(index, event.opened_at, ring.looks.front().step);

@@ -193,6 +193,7 @@ const std::vector<TriggerCase>& trigger_cases() {
       {"largest-stack-dump", "pt-full", "open a page-faults sample_period=1 sample_type=stack_user sample_stack_user=65528\n"},
       {"second-sampler", "pt-full", "open a page-faults sample_period=1\nopen b page-faults sample_period=1\n"},
       {"inherit-stat-swap", "pt-full", "open a page-faults inherit inherit_stat\nopen b dummy inherit\nspawn t\n"},
+      {"uprobe-inherit-swap", "probes", "open a uprobe/plain/ inherit\nspawn p process\n"},
       {"idle-after-cgroup-event", "pt-full", "open b dummy target=cgroup cpu=0\nopen a task-clock disabled target=all cpu=0\n"},
       {"open-during-switch", "pt-full", "spawn t busy\nopen a dummy target=t\n"},
       {"read-during-switch", "pt-full", "spawn t\nopen a task-clock target=t\nwork by=t\nread a\n"},

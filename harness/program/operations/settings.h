@@ -58,6 +58,10 @@ struct Set {
   }
   std::string lack(const Machine& machine) const {
     if (watchdog && !machine.files.contains(kWatchdogFile)) return "there is no NMI watchdog";
+    // A step that is refused must not have been half done.
+    if (rdpmc == 2U && machine.user_access_file() == kUserAccessFile &&
+        (paranoid || memlock || watchdog || !sysctls().empty()))
+      return "the switch for rdpmc has no value 2";
     return rdpmc && machine.user_access_file().empty() ? "there is no switch for rdpmc" : "";
   }
   std::string_view objection() const {
