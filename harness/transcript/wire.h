@@ -64,6 +64,7 @@ void get(ByteReader& in, T& value) {
   } else if constexpr (kIs<T, std::optional>) {
     if (in.read<uint8_t>() != 0) get(in, value.emplace());
   } else if constexpr (kIs<T, std::vector>) {
+    value.clear();
     for (auto left = in.read<uint32_t>(); left > 0 && !in.ran_out(); --left)
       get(in, value.emplace_back());
   } else if constexpr (kIs<T, std::map>) {

@@ -235,6 +235,10 @@ void vet_group(const EventState& event, int named, const State& state, Predictio
   invalid(leader.clock() != event.clock(), "other-clock");
   invalid(event.in_cgroup && leader.cgroup_depth != event.cgroup_depth, "other-cgroup");
   prediction.excuse(may_have_moved, EINVAL);
+  // A software event stays with the PMU of a counter that has gone, and takes no other PMU's.
+  prediction.excuse(event.needs_counter() && leader.is_among_counters &&
+                        (leader.has_left_group || leader.lost_a_member),
+                    EINVAL);
   for (const int member : state.group_of(named)) {
     const EventState& other = state.events[member];
     if ((other.needs_counter() && event.is_trace()) || (other.is_trace() && event.needs_counter()))

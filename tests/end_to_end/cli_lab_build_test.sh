@@ -4,8 +4,9 @@
 source "$(dirname "$0")/common.sh"
 
 export PMUCHECK_CACHE=$PWD/cache
-mkdir -p tree/kernel/events tree/scripts
+mkdir -p tree/kernel/events tree/scripts tree/include/uapi/linux
 touch tree/scripts/Makefile.lib
+echo '#define PERF_EVENT_IOC_UNHEARD_OF 99' >tree/include/uapi/linux/perf_event.h
 echo stock >tree/kernel/events/core.c
 cat >tree/Makefile <<'END'
 allnoconfig: ; cp $(O)/wanted.config $(O)/.config
@@ -42,6 +43,7 @@ gives() {
 }
 
 gives stock
+says err "no program can use this tree's PERF_EVENT_IOC_UNHEARD_OF"
 for signal in TERM KILL; do
   STALL=1 "$pmucheck" "${build[@]}" --patch patched.eml --out killed 2>/dev/null &
   exec 3<compiling

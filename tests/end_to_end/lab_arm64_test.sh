@@ -5,8 +5,8 @@ source "$(dirname "$0")/common.sh"
 check_whole_lab arm64 --require arm_spe --require cs_etm --seed 1
 # PMUv3 has no topdown metrics or precise samples, and Linux 6.12 has no driver for BRBE.
 # Only PT has a scenario in which an ENABLE meets a truncation.
-# Other variants are there for a driver's life, and for CoreSight's sysfs mode.
-holds result.json '[.rules[] | select(.applied == 0).id | select(test("^(life|cs)[.]") | not)] == ["counter.topdown", "race.enable-after-truncation", "sample.branch-stack", "sample.precise"]'
+# Other variants are there for a driver's life, and for CoreSight's sysfs mode. Only users state expectations.
+holds result.json '[.rules[] | select(.applied == 0).id | select(test("^(life|cs|user)[.]") | not)] == ["counter.topdown", "race.enable-after-truncation", "sample.branch-stack", "sample.precise"]'
 holds result.json '.cases | any(.name | contains("two-pmus")) and any(.name | contains("etm1-to-etb0"))'
 holds result.json '[.faults[].pmu] | contains(["arm_spe", "cs_etm"])'
 exits 0 check --lab arm64 --free-running --only generated --cases 200 --seed 1

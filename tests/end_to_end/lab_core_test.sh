@@ -12,6 +12,11 @@ holds x86_64.json '[.cases[].name] | contains(["topdown", "call-stack", "precise
 exits 0 check --lab x86_64 --pmu ibs_op --cases 150 --seed 1 --json ibs.json
 holds ibs.json '.rules | any(.id == "sample.precise" and .applied > 0)'
 
+# The software event stays with the PMU of its closed leader.
+printf '%s\n' 'pmucheck-program 1' 'open a ibs_op// sample_period=1008' 'open b major-faults group=a' 'close a' \
+  'open c ibs_fetch// sample_period=1008 group=b' >orphan.pmu
+exits 0 replay --lab x86_64 --variant zen3 orphan.pmu
+
 # Slow under emulation, but no hang.
 printf '%s\n' 'pmucheck-program 1' 'spawn t busy' 'open a cycles disabled' 'crowd a' >crowd.pmu
 exits 0 replay --lab x86_64 --variant zen2 --free-running crowd.pmu

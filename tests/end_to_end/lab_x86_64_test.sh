@@ -4,8 +4,8 @@ source "$(dirname "$0")/common.sh"
 
 check_whole_lab x86_64 --require intel_pt --require intel_bts --seed 1
 holds result.json '.programs >= 2000 and .distinct_moving_aux_head >= 1000'
-# Other variants are there for system PMUs and a driver's life.
-holds result.json '[.rules[] | select(.applied == 0).id | select(test("^(life|system)[.]") | not)] == []'
+# Other variants are there for system PMUs and a driver's life. Only users state expectations.
+holds result.json '[.rules[] | select(.applied == 0).id | select(test("^(life|system|user)[.]") | not)] == []'
 holds result.json '[.faults[] | select(.injected > 0).pmu] | contains(["intel_pt", "intel_bts", "software", "breakpoint"])'
 exits 0 check --lab x86_64 --free-running --cases 300 --seed 1
 

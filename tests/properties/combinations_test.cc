@@ -1,6 +1,7 @@
 #include "properties/combinations.h"
 
 #include "tests/support.h"
+#include "transcript/wire.h"
 
 namespace pmucheck {
 namespace {
@@ -20,6 +21,12 @@ TEST(Combinations, AreNewOnlyOnceAndWithEachFurtherFact) {
   EXPECT_GT(fresh_in(group + "\nclose a\nread b\n"), 0U);
   EXPECT_GT(met.shares().pairs, 0);
   EXPECT_LT(met.shares().pairs, 100);
+
+  Bytes sent;
+  wire::put(sent, met);
+  Combinations received;
+  received.add(wire::decode<Combinations>(sent).value());
+  EXPECT_EQ(received.shares().pairs, met.shares().pairs);
 }
 
 }  // namespace
