@@ -103,7 +103,8 @@ struct pmucheck_counters {
 /* Like PMUCHECK_IOC_ARCS for the watched counters, but leaves none out. */
 #define PMUCHECK_IOC_WATCHED _IO('P', 0x76)
 #define PMUCHECK_MOST_WATCHED (1U << 17)
-/* Takes an array of addresses of the kernel's own ints, which ends with 0, and puts their values there. */
+/* Takes an array of addresses of the kernel's own ints, which ends with 0, and puts their values
+ * there. */
 #define PMUCHECK_IOC_PEEK _IO('P', 0x90)
 /* The models' chance events start afresh from this number. */
 #define PMUCHECK_IOC_CHANCE _IO('P', 0x77)

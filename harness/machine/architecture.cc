@@ -160,7 +160,7 @@ Architecture arm64_record() {
           .source_directory = "arm64",
           .image = "arch/arm64/boot/Image",
           // The second is gzip's: QEMU unpacks such an image itself.
-          .image_magic = {{0x38, "ARMd"}, {0, "\x1f\x8b"}},
+          .image_magic = {{0x38, "ARMd"}},
           .has_64k_pages = true,
           .models = {"races", "pipeline", "arm64_cpu", "arm_pmu", "arm_spe", "coresight_fabric",
                      "arm_trbe", "arm_trace_unit", "system_pmu"},

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "lab/build.h"
+#include "target/image.h"
 #include "target/ssh.h"
 
 namespace pmucheck {
@@ -58,7 +59,12 @@ Result<TargetPlan> TargetPlan::make(const TargetOptions& options, uint64_t seed,
         {options.ssh, options.ssh_config, options.console, options.reset_command, plan.tier}));
   } else if (!options.kernel.empty()) {
     plan.label = "guest " + options.kernel;
-    plan.guests.push_back({TRY(architecture_of_image(options.kernel)), options.kernel});
+    const Path image = TRY(unpacked_image(options.kernel));
+    const auto architecture = architecture_of_image(image);
+    if (!architecture && image != options.kernel)
+      return input_error("{} holds neither an x86-64 bzImage nor an arm64 Image", options.kernel);
+    if (!architecture) return architecture.error();
+    plan.guests.push_back({*architecture, image});
   } else if (!options.lab.empty()) {
     const lab::Lab lab = TRY(find_lab(options));
     TRY(check_variant(*lab.architecture, options.variant));

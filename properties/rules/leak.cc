@@ -174,6 +174,8 @@ void check_faults(const Run& run, Verdict& verdict) {
     if (!is_open && moment.event == kNone) continue;
     const EventState event =
         is_open ? moment.before->describe(*moment.step) : run.event(moment.event);
+    // The agent names the probed file through procfs, whose lookups fail so without memory.
+    if (is_open && event.pmu != nullptr && event.pmu->kind == "uprobe") allowed.push_back(ENOENT);
     verdict.expect_errno(event, "wrong-errno-from-" + std::string(moment.step->operation_name()),
                          moment.index, moment.result->error, allowed);
   }

@@ -48,6 +48,20 @@ END
 exits 0 replay --lab arm64 --variant ete --free-running --json two-areas.json two-areas.pmu
 holds two-areas.json '.findings | any(.rule == "trace.decodes" and .defect == "etb-partial-frame")'
 
+# Distributions pack their images. A zboot header gives the payload's offset and size.
+gzip -1 <"$(lab_directory arm64)/kernel" >Image.gz
+perl -e 'print pack("a4 a4 V V a48", "MZ", "zimg", 64, -s "Image.gz", "")' | cat - Image.gz >vmlinuz.efi
+for image in Image.gz vmlinuz.efi; do
+  exits 0 doctor --kernel $image --json packed.json
+  holds packed.json '.architecture == "arm64"'
+  head -c 100000 $image >short
+  exits 64 doctor --kernel short
+  says err "cut short"
+done
+gzip <sound/vector.pmu >text.gz
+exits 64 doctor --kernel text.gz
+says err "text.gz holds neither"
+
 exits 64 lab exec --lab arm64 -- /pmucheck-agent workload 9 1
 says out "usage: pmucheck-agent"
 

@@ -1,6 +1,6 @@
+#include "base/text.h"
 #include "benchmarks/mutants/edits.h"
 #include "tests/support.h"
-#include "base/text.h"
 
 namespace pmucheck::mutants {
 namespace {
@@ -24,14 +24,13 @@ std::vector<std::string> described(const std::set<unsigned>& lines) {
 }
 
 TEST(Mutants, ComeInEveryKind) {
-  EXPECT_THAT(described({3, 4, 5, 6}),
-              testing::IsSupersetOf({"3 dropped-check if (0)",
-                                     "3 flipped-condition if (!(jar->weight > 4))",
-                                     "3 shifted-condition if (jar->weight >= 4)",
-                                     "3 wrong-field if (jar->height > 4)",
-                                     "4 wrong-constant return -EXDEV;", "5 dropped-statement ;",
-                                     "5 swapped-statements put_lid(jar); jar->height += 1;",
-                                     "6 dropped-release ;"}));
+  EXPECT_THAT(
+      described({3, 4, 5, 6}),
+      testing::IsSupersetOf(
+          {"3 dropped-check if (0)", "3 flipped-condition if (!(jar->weight > 4))",
+           "3 shifted-condition if (jar->weight >= 4)", "3 wrong-field if (jar->height > 4)",
+           "4 wrong-constant return -EXDEV;", "5 dropped-statement ;",
+           "5 swapped-statements put_lid(jar); jar->height += 1;", "6 dropped-release ;"}));
 }
 
 TEST(Mutants, SpareAssertionsAndLinesWithoutCode) {

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Tells, after each program, which arcs of chosen functions were taken, and what chosen counters hold. */
+/* Tells, after each program, which arcs of chosen functions were taken, and what chosen counters
+ * hold. */
 #include <linux/uaccess.h>
 #include <linux/vmalloc.h>
 #include <asm/sections.h>
