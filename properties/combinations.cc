@@ -219,8 +219,9 @@ Combination Combinations::wish(Dice& dice) const {
           1;
     return times;
   };
-  return std::ranges::min(
-      {Combination::some(dice), Combination::some(dice), Combination::some(dice)}, {}, times_met);
+  const Combination few[] = {Combination::some(dice), Combination::some(dice),
+                             Combination::some(dice)};
+  return *std::ranges::min_element(few, {}, times_met);
 }
 
 Combinations::Shares Combinations::shares() const {

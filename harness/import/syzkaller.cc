@@ -74,19 +74,17 @@ bool take_syzkaller_call(const CallText& call, CallList& calls) {
                 .descriptor = result.empty() ? "unused" : result});
   } else if (name == "munmap") {
     calls.unmap(address_in(call[0]));
-  } else if (!calls.knows(event)) {
-    return false;
-  } else if (name == "mmap") {
+  } else if (name == "mmap" && calls.knows(event)) {
     calls.map(event, number_in(call[1]), number_in(call[5]), (number_in(call[2]) & PROT_WRITE) != 0,
               (number_in(call[3]) & MAP_SHARED) == 0, address_in(call[0]));
-  } else if (name == "ioctl") {
+  } else if (name == "ioctl" && calls.knows(event)) {
     const bool is_pointer = call[2].starts_with('&');
     const std::string_view argument = is_pointer ? cut(call[2], '=').second : call[2];
     calls.ioctl(event, number_in(call[1]), number_in(argument),
                 is_pointer ? string_in(argument) : resource_in(argument));
-  } else if (name == "read") {
+  } else if (name == "read" && calls.knows(event)) {
     calls.read(event, number_in(call[2]));
-  } else if (name == "close") {
+  } else if (name == "close" && calls.knows(event)) {
     calls.close(event);
   } else {
     return false;

@@ -250,7 +250,8 @@ constexpr Rule kRules[] = {
     {.id = "partial.alloc-failure",
      .statement = "When an allocation in an open, mmap or ioctl fails, the call gives ENOMEM or "
                   "what it would have given anyway, and the same call without the fault succeeds.",
-     .exceptions = "A filter may give EINVAL. After a success, CoreSight may lack one CPU's path. "
+     .exceptions = "A filter may give EINVAL, and a uprobe ENOENT. After a success, CoreSight may "
+                   "lack one CPU's path. "
                    "Needs a kernel with fault injection.",
      .source = "perf_event_alloc, rb_alloc, rb_alloc_aux, each driver's setup_aux",
      .check = check_faults,
