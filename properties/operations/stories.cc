@@ -116,12 +116,28 @@ class Story {
       mover_.add<op::SetOutput>(source, {.to = mover_.at(first).name});
   }
 
+  // Parent and child swap contexts if these are alike, and the child may then end with the
+  // original.
+  void keep_contexts_apart() {
+    const Pmu& pmu = *dice_.pick(mover_.cast.others);
+    Step step = valid_open(mover_.draft, pmu, dice_);
+    place_beside(step, mover_.at(subject_));
+    Attr& attr = step.get<op::Open>().attr;
+    attr.inherit = attr.inherit_thread = attr.inherit_stat = 0;
+    mover_.open(step, pmu);
+  }
+
   void start_child() {
+    if (dice_.chance(40)) keep_contexts_apart();
     const std::string& parent = mover_.at(subject_).task;
     child_ = spawn(dice_.chance(65), parent == kEveryTask ? "" : parent);
     if (child_.empty()) return;
     mover_.act(subject_, {op::Work{}, child_});
-    if (dice_.chance(40)) mover_.spend_time(child_);
+    // The child's time must stand out from its parent's.
+    const bool shows_time =
+        (mover_.at(subject_).attr.read_format & PERF_FORMAT_TOTAL_TIME_ENABLED) != 0;
+    if (dice_.chance(shows_time ? 50 : 5))
+      mover_.draft.add({op::Linger{.ms = shows_time ? 40U : 5U, .spinning = true}, child_});
   }
 
   void end(const ActorRef& actor, bool by_exec) {
