@@ -100,7 +100,8 @@ std::vector<std::string> next_steps(const KernelComparison& comparison) {
   std::vector<std::string> steps = comparison.advice;
   if (comparison.has(Category::kRegressed))
     steps.emplace_back(
-        "save a program above, and run it with 'pmucheck replay --trace', or 'pmucheck export' it "
+        "save one of the programs, and run it with 'pmucheck replay --trace', or 'pmucheck export' "
+        "it "
         "as C");
   if (comparison.has(Category::kBehaviour))
     steps.emplace_back("decide whether each change of behaviour is meant");

@@ -132,7 +132,7 @@ void check_joining(const Run& run, Verdict& verdict) {
     if (!event.never_waits() || event.leader != moment.event || event.attr.inherit ||
         event.task_is_gone || event.group_is_unknown || event.needs_aux_leader() ||
         moment.before->paranoid || event.opener != moment.step->by || event.attr.freq ||
-        run.machine.is_shared())
+        event.kind().ends_with("probe") || run.machine.is_shared())
       continue;
     const Indices group = moment.before->group_of(moment.event);
     const uint64_t their_format = crowd->read_format.value_or(event.attr.read_format);

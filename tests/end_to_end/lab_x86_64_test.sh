@@ -37,6 +37,7 @@ printf '%s\n' 'pmucheck-program 1' 'spawn t process' 'open a breakpoint/write-da
   'exec t' 'ioctl a modify' >sound/cleared-by-exec.pmu
 printf '%s\n' 'pmucheck-program 1' 'open a dummy inherit cpu=0' 'spawn t' \
   'open b cpu-migrations inherit group=a cpu=0 by=t' >sound/swapped.pmu
+printf '%s\n' 'pmucheck-program 1' 'open a uprobe/plain/ disabled' 'crowd a group' >sound/no-hang.pmu
 exits 0 replay --lab x86_64 --variant multi-topa sound
 
 # No guest outlives the tool, even if it is killed outright.
