@@ -237,7 +237,7 @@ void Mover::map_data(int event) {
 
 void Mover::map_aux(int event) {
   // Small areas fill and wrap often.
-  op::MapAux area{.pages = dice.one_of<uint64_t>({2, 4, 2, 8, 4, 1, 16, 2, 4, 8})};
+  op::MapAux area{.pages = dice.one_of<uint64_t>({2, 4, 2, 8, 4, 1, 16, 2, 1, 8})};
   if (dice.chance(state.memlock ? 40 : 1, "area-near-allowance"))
     area.pages = pages_near_the_allowance(machine, dice);
   if (dice.chance(1, "absurd-area"))

@@ -350,8 +350,8 @@ void Mover::filter(int event) {
                         "(common_pid", "common_pid < 0", "common_pid > 0"});
   } else if (dice.chance(30, "odd-filter")) {
     text = address_filter(dice);
-  } else if (dice.chance(20, "start-stop-filter")) {
-    text = dice.one_of({"stop {work1}", "start {at0}, stop {at1}",
+  } else if (dice.chance(40, "start-stop-filter")) {
+    text = dice.one_of({"stop {work1}", "stop {work0}", "start {at0}, stop {at1}",
                         "filter {work0}, filter {work1}, filter {work2}"});
   } else if (dice.chance(at(event).attr.exclude_kernel ? 5 : 40, "kernel-filter")) {
     text = dice.one_of(

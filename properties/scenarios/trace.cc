@@ -112,6 +112,21 @@ void add_filter_scenario(const Pmu& pmu, Scenarios& scenarios) {
                     Scenarios::work(pmu, "function=0") + Scenarios::work(pmu, "function=1") +
                     Scenarios::work(pmu, "function=2") + "ioctl a disable\n",
                 {"trace.address-filter", "trace.workload-present"});
+  // Drivers treat the smallest areas apart, and a filter changes how the hardware stops.
+  for (const char* action : {"filter", "stop"}) {
+    for (const bool is_snapshot : {false, true}) {
+      std::string steps;
+      for (const unsigned pages : {1, 2})
+        steps += format(
+            "open a{0} {1} disabled\nmap a{0} pages=1\nmap-aux a{0} pages={0}{2}\n"
+            "ioctl a{0} set-filter filter=\"{3} {{work1}}\"\nioctl a{0} enable\n"
+            "work function=0\nwork function=1\nioctl a{0} disable\n"
+            "unmap-aux a{0}\nunmap a{0}\nclose a{0}\n",
+            pages, Scenarios::event(pmu), is_snapshot ? " readonly" : "", action);
+      scenarios.add(pmu, format("{}-in-small-{}", action, is_snapshot ? "snapshots" : "areas"),
+                    steps, {"ioctl.set-filter"});
+    }
+  }
 }
 
 void add_trace_scenarios(const Pmu& pmu, Scenarios& scenarios) {
