@@ -15,7 +15,8 @@ constexpr size_t kLargestImage = size_t{512} << 20;
 
 Result<std::string> decompress(ByteView packed, const Path& image) {
   const std::unique_ptr<archive, int (*)(archive*)> reader(archive_read_new(), archive_read_free);
-  archive_read_support_filter_all(reader.get());
+  archive_read_support_filter_gzip(reader.get());
+  archive_read_support_filter_zstd(reader.get());
   archive_read_support_format_raw(reader.get());
   const auto damage = [&] { return input_error("{} is cut short or damaged", image.string()); };
   archive_entry* entry = nullptr;

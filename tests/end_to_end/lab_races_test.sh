@@ -44,7 +44,9 @@ says out "its point was reached in 0 of 1"
 exits 64 check --lab x86_64 --only races --around no_such_function
 exits 4 check --only races
 
-exits 1 check "${planted[@]}" --only races --pmu core --around x86_perf_event_update --for 10m --fail-fast --seed 1 --json torn.json
+# Other rules could come upon the other planted bug first.
+exits 1 check "${planted[@]}" --only races --pmu core --around x86_perf_event_update --for 10m --fail-fast --seed 1 \
+  --rule 'counter.*' --rule 'read.*' --json torn.json
 holds torn.json '.findings | any((.known | not) and .reproduced == .replays and (.program | contains("inject=overflow at=\"x86_perf_event_update\"")))'
 
 exits 0 check --lab arm64 --variant ete --only races --cases 400 --seed 1 --json arm.json
