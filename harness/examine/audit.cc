@@ -36,6 +36,8 @@ uint64_t noise_in(const std::string& function) {
   if (function == kAllSlabs) return 128;
   if (function.ends_with("_utask")) return 1;
   if (function == "__create_xol_area") return 3;
+  // Newer kernels keep a task's return frames for its next calls.
+  if (function == "alloc_return_instance") return 8;
   return function.starts_with("alloc_task_struct") ? 8 : 0;
 }
 

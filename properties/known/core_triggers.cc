@@ -131,6 +131,19 @@ Triggers forks_with_inherited_uprobes(const Timeline& timeline) {
   return triggers;
 }
 
+Triggers ends_of_timed_copies(const Timeline& timeline) {
+  Triggers triggers;
+  for (const Call& call : timeline.calls) {
+    if (!call.did<op::Exit, op::Exec>()) continue;
+    for (int index = 0; index < std::ssize(call.before->events); ++index) {
+      const EventState& event = call.after->events[index];
+      if (event.lost_a_copy && (event.attr.read_format & PERF_FORMAT_TOTAL_TIME_ENABLED) != 0)
+        triggers.push_back({call.index, call.index, {index}});
+    }
+  }
+  return triggers;
+}
+
 Triggers opens_on_busy_tasks(const Timeline& timeline) {
   return calls_where(timeline, [](const Call& call) {
     const ActorState* actor = call.before->actor(call.subject().task);

@@ -276,6 +276,14 @@ std::span<const Defect> perf_core_defects() {
              }
            },
        .is_avoided = true},
+      {.id = "child-time-lost",
+       .summary =
+           "A child that ends adds too little time_enabled to an event that was not running.",
+       .since = {6, 13},
+       .symptoms = {{"read.time-spent", "enabled-too-short"}},
+       .find_triggers = ends_of_timed_copies,
+       .take_out = [](const Timeline&, const Trigger& trigger,
+                      Rewrite& rewrite) { rewrite.drop(trigger.culprit); }},
       {.id = "idle-after-cgroup-event",
        .summary = "A CPU's event that was opened disabled, after a cgroup's event, never starts.",
        .privilege = kCpuWatcher,

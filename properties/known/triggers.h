@@ -29,6 +29,7 @@ Triggers precise_stack_dumps(const Timeline& timeline);
 Triggers largest_stack_dumps(const Timeline& timeline);
 Triggers forks_with_inherit_stat(const Timeline& timeline);
 Triggers forks_with_inherited_uprobes(const Timeline& timeline);
+Triggers ends_of_timed_copies(const Timeline& timeline);
 Triggers opens_on_busy_tasks(const Timeline& timeline);
 Triggers opens_after_cgroup_events(const Timeline& timeline);
 

@@ -3,12 +3,8 @@
 # shellcheck source=tests/end_to_end/patches.sh
 source "$(dirname "$0")/patches.sh"
 
-exits 0 lab build --arch x86_64 --json stock.json
-for edit in drawn-races/04-output-to-dying-ring races/torn-count; do
-  patch_from "$root/tests/planted/$edit.sed" "$(jq -r .source stock.json)"
-done >both.patch
-exits 0 lab build --arch x86_64 --patch both.patch
-planted=(--lab "$(cat out)" --variant multi-topa)
+planted_lab x86_64 drawn-races/04-output-to-dying-ring
+planted=(--lab 04-output-to-dying-ring --variant multi-topa)
 
 cat >redirect.pmu <<'END'
 pmucheck-program 1
@@ -44,9 +40,13 @@ says out "its point was reached in 0 of 1"
 exits 64 check --lab x86_64 --only races --around no_such_function
 exits 4 check --only races
 
-# Other rules could come upon the other planted bug first.
-exits 1 check "${planted[@]}" --only races --pmu core --around x86_perf_event_update --for 10m --fail-fast --seed 1 \
-  --rule 'counter.*' --rule 'read.*' --json torn.json
+# In a lab of its own, or the search could end at the other bug.
+planted_lab x86_64 races/torn-count
+# How soon it is found depends much on the first programs that enter the function.
+for seed in 2 3 4 5; do
+  "$pmucheck" check --lab torn-count --variant multi-topa --only races --pmu core --around x86_perf_event_update \
+    --for 150s --fail-fast --seed $seed --json torn.json >out 2>err || break
+done
 holds torn.json '.findings | any((.known | not) and .reproduced == .replays and (.program | contains("inject=overflow at=\"x86_perf_event_update\"")))'
 
 exits 0 check --lab arm64 --variant ete --only races --cases 400 --seed 1 --json arm.json

@@ -194,6 +194,7 @@ const std::vector<TriggerCase>& trigger_cases() {
       {"second-sampler", "pt-full", "open a page-faults sample_period=1\nopen b page-faults sample_period=1\n"},
       {"inherit-stat-swap", "pt-full", "open a page-faults inherit inherit_stat\nopen b dummy inherit\nspawn t\n"},
       {"uprobe-inherit-swap", "probes", "open a uprobe/plain/ inherit\nspawn p process\n"},
+      {"child-time-lost", "pt-full", "open a task-clock inherit read_format=time_enabled cpu=0\nspawn t cpu=1\nexit t\n"},
       {"idle-after-cgroup-event", "pt-full", "open b dummy target=cgroup cpu=0\nopen a task-clock disabled target=all cpu=0\n"},
       {"open-during-switch", "pt-full", "spawn t busy\nopen a dummy target=t\n"},
       {"read-during-switch", "pt-full", "spawn t\nopen a task-clock target=t\nwork by=t\nread a\n"},
