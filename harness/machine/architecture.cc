@@ -159,7 +159,6 @@ Architecture arm64_record() {
                   .work_return = PMUCHECK_ARM64_WORK_RETURN},
           .source_directory = "arm64",
           .image = "arch/arm64/boot/Image",
-          // The second is gzip's: QEMU unpacks such an image itself.
           .image_magic = {{0x38, "ARMd"}},
           .has_64k_pages = true,
           .models = {"races", "pipeline", "arm64_cpu", "arm_pmu", "arm_spe", "coresight_fabric",

@@ -101,8 +101,7 @@ std::vector<std::string> next_steps(const KernelComparison& comparison) {
   if (comparison.has(Category::kRegressed))
     steps.emplace_back(
         "save one of the programs, and run it with 'pmucheck replay --trace', or 'pmucheck export' "
-        "it "
-        "as C");
+        "it as C");
   if (comparison.has(Category::kBehaviour))
     steps.emplace_back("decide whether each change of behaviour is meant");
   const auto needs_a_test = [](const ChangedLine& line) {
