@@ -16,8 +16,10 @@ if(NOT CMAKE_BUILD_TYPE)
   add_compile_options(-O1)
 endif()
 add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers)
+add_compile_definitions(FMT_DEPRECATED_HEAVY_CORE)  # Or fmt 12 leaves format() out of core.h.
 include_directories(${PROJECT_SOURCE_DIR}/harness ${PROJECT_SOURCE_DIR})
 
+include(cmake/dependencies.cmake)
 include(cmake/layer.cmake)
 
 # One library a directory. Each links only those above it here, so this is the order of layers.
@@ -42,17 +44,6 @@ include(cmake/foreign_agent.cmake)
 # Not for the layers above, of which the agent should link only what it needs.
 set(CMAKE_UNITY_BUILD ${PMUCHECK_UNITY})
 compile_apart(harness/trace properties/rules properties/pmus)
-find_package(rapidcheck CONFIG REQUIRED)
-# These are linked by name, so that cmake/bundle.cmake can have their static forms found.
-set(unpackers archive z zstd)
-set(libraries opencsd opencsd_c_api ${unpackers})
-foreach(library IN LISTS libraries)
-  find_library(LIBRARY_${library} ${library} REQUIRED)
-  cmake_path(GET LIBRARY_${library} PARENT_PATH directory)
-  link_directories(${directory})
-endforeach()
-# Debian has libipt for x86 only. Without it, PT trace is not decoded.
-find_library(IPT ipt)
 if(IPT)
   layer(trace harness/trace USES abi ${IPT} opencsd_c_api opencsd)
   set_property(SOURCE properties/pmus/intel_pt/driver.cc PROPERTY COMPILE_DEFINITIONS PMUCHECK_HAS_LIBIPT)

@@ -18,6 +18,7 @@ if(PMUCHECK_FOREIGN_COMPILER)
                -DCMAKE_SYSTEM_PROCESSOR=${foreign_processor}
                -DCMAKE_CXX_COMPILER=${PMUCHECK_FOREIGN_COMPILER}
                -DCMAKE_RUNTIME_OUTPUT_DIRECTORY=${PROJECT_BINARY_DIR}
+               -DHEADERS_fmt=${HEADERS_fmt}
                -DPMUCHECK_AGENT_ONLY=ON
                -DPMUCHECK_AGENT_SUFFIX=-${foreign_name}
     BUILD_ALWAYS ON

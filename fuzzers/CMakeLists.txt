@@ -1,8 +1,3 @@
-# By path, with no -fsanitize flag: only the driver is wanted, and any compiler can link it.
-file(GLOB clang_runtimes /usr/lib/llvm-*/lib/clang/*/lib/linux)
-find_library(LIBFUZZER libclang_rt.fuzzer_no_main-${CMAKE_SYSTEM_PROCESSOR}.a
-             PATHS ${clang_runtimes} REQUIRED)
-
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_library(fuzzers STATIC ${sources})
 target_link_libraries(fuzzers PUBLIC examine import PRIVATE ${LIBFUZZER})

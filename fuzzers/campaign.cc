@@ -89,24 +89,33 @@ class Supervisor {
     keep_lost_program(remains->program, "this machine went down");
   }
 
-  Seconds worker_lifetime() const {
-    const Seconds usual =
+  Seconds worker_lifetime(size_t variant) const {
+    constexpr size_t kUsualWeight = 3;
+    const Seconds longest =
         std::clamp(Seconds(Clock::now() - started_) / 10, kShortestLifetime, kLongestLifetime);
-    const size_t rounds = (settings_.variants + jobs_.size() - 1) / jobs_.size();
-    return settings_.duration ? std::min(usual, *settings_.duration / rounds) : usual;
+    if (!settings_.duration) return longest;
+    // Every variant gets a turn.
+    const size_t usual = settings_.variants - settings_.minor_variants;
+    const Seconds unit = *settings_.duration * std::min(jobs_.size(), settings_.variants) /
+                         (usual * kUsualWeight + settings_.minor_variants);
+    return std::min(longest, variant < usual ? unit * kUsualWeight : unit);
   }
 
   void start_worker(Job& job) {
     // A resumed campaign must not repeat itself, even with the same seed.
     const uint64_t ingredients[] = {settings_.seed, programs_at_start_, workers_started_};
+    const size_t variant = (programs_at_start_ + workers_started_) % settings_.variants;
+    const Seconds lifetime = worker_lifetime(variant);
     WorkerPlan plan{
-        .variant = (programs_at_start_ + workers_started_) % settings_.variants,
+        .variant = variant,
         .seed = digest({reinterpret_cast<const uint8_t*>(ingredients), sizeof ingredients}),
-        .end = after(worker_lifetime()),
+        .end = after(lifetime),
         .runs_seeds = workers_started_ < settings_.variants,
         .in_flight = job.in_flight,
-        .met = met_};
-    if (after(worker_lifetime() * 1.25) > end_) plan.end = end_;
+        .met = met_,
+        .time_to_shrink =
+            Seconds(Clock::now() - started_) * kShareForShrinking - shrinking_ / jobs_.size()};
+    if (after(lifetime * 1.25) > end_) plan.end = end_;
     ++workers_started_;
     job.programs = 0;
     auto child =
@@ -143,6 +152,7 @@ class Supervisor {
     effort_.add(update->effort);
     job.programs += update->effort.programs;
     job.activity = update->activity;
+    shrinking_ += Seconds(update->seconds_shrinking);
     for (auto& [name, entry] : update->entries) {
       if (reached_.add(entry.features) || store_.corpus().contains(name))
         store_.keep(name, std::move(entry));
@@ -275,6 +285,7 @@ class Supervisor {
   const uint64_t programs_at_start_;
   std::optional<Clock::time_point> stop_by_;
   uint64_t workers_started_ = 0;
+  Seconds shrinking_{};
   size_t idle_workers_ = 0;
   bool gave_up_ = false;
   Status status_;

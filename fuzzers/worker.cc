@@ -12,7 +12,6 @@
 #include "fuzzers/line_meter.h"
 #include "program/admission.h"
 #include "program/text.h"
-#include "properties/scenario.h"
 
 namespace pmucheck::fuzz {
 namespace {
@@ -22,6 +21,7 @@ constexpr size_t kMostProgramsBefore = 200;
 constexpr uint64_t kTurnsBetweenRaces = 1500;
 constexpr uint64_t kFirstTurnOfRaces = 500;
 constexpr uint64_t kRacesInAStretch = 300;
+constexpr Seconds kLeastShrinking(5);
 constexpr Seconds kUpdateInterval(0.25);
 constexpr Seconds kGcovInterval(4);
 constexpr Seconds kLineCountInterval(20);
@@ -63,7 +63,7 @@ Result<std::vector<const Pmu*>> subjects_for(const std::vector<std::string>& nam
   return subjects;
 }
 
-class Worker {
+class Worker : ProgramRunner {
  public:
   Worker(const CampaignSettings& settings, const WorkerPlan& plan, const CampaignStore& store,
          const Channel& channel, WorkerUpdate& update, std::unique_ptr<Target> target)
@@ -80,6 +80,7 @@ class Worker {
                                                       settings.kernel_digest)))) {
     if (settings.lab) meter_.emplace(examiner_, *settings.lab);
     for (const Finding& finding : store.campaign.findings) {
+      if (!finding.known) new_findings_.insert(finding.identity());
       // What is known on one kernel is new on another.
       settled_.emplace(finding.identity(), true);
       if (finding.minimized && !finding.known) settled_.emplace(finding.identity(), false);
@@ -114,7 +115,7 @@ class Worker {
   }
 
  private:
-  const Machine& machine() const { return examiner_.machine(); }
+  const Machine& machine() const override { return examiner_.machine(); }
   bool has_time() const { return Clock::now() < plan_.end && !was_interrupted(); }
 
   void send_update() { channel_.send(std::exchange(update_, {})); }
@@ -133,11 +134,36 @@ class Worker {
            (settings_.pmus.empty() || opens_one_of(program, subjects_, machine()));
   }
 
-  // Of the findings that an earlier run was stopped in the middle of. Not on this machine, which
-  // one of them may bring down at every start.
+  // A few findings get all that they need. A flood of them must not keep the search from the rest.
+  Seconds time_to_shrink() const {
+    constexpr size_t kFewFindings = 3;
+    if (new_findings_.size() <= kFewFindings) return Seconds::max();
+    return plan_.time_to_shrink + Seconds(Clock::now() - started_) * kShareForShrinking -
+           shrinking_;
+  }
+
+  Status shrink_in_time(Sighting& sighting) {
+    const Seconds limit = time_to_shrink();
+    if (limit < kLeastShrinking) return {};
+    update_.activity = "shrinking " + sighting.finding.signature;
+    send_update();
+    const Clock::time_point began = Clock::now();
+    TRY(shrink(examiner_, known_, sighting, {}, {.in_all = limit}));
+    const Seconds spent = Clock::now() - began;
+    shrinking_ += spent;
+    update_.seconds_shrinking += spent.count();
+    sighting.finding.minimized =
+        sighting.finding.reproduced != 0 && spent < limit && !was_interrupted();
+    report(sighting);
+    return {};
+  }
+
+  // Of the findings for which there was no time. Not on this machine, which one of them may bring
+  // down at every start.
   Status finish_shrinking() {
-    if (!plan_.runs_seeds || settings_.targets_this_machine) return {};
+    if (settings_.targets_this_machine) return {};
     for (const Finding& stored : store_.campaign.findings) {
+      if (time_to_shrink() < kLeastShrinking) break;
       const auto program = parse_program(stored.program, stored.signature);
       if (!has_time() || stored.variant != machine().variant || !program || !suits(*program))
         continue;
@@ -171,19 +197,36 @@ class Worker {
     return {};
   }
 
+  // A short-lived worker must leave time to search.
   Status run_seeds() {
-    std::vector<Program> programs = settings_.seeds;
-    if (settings_.runs_scenarios) {
-      for (const Scenario& scenario : scenarios_for(machine()))
-        programs.push_back(scenario.program);
+    const Seconds left = plan_.end - Clock::now();
+    const bool is_minor = plan_.variant + settings_.minor_variants >= settings_.variants;
+    seeds_end_ = after(left / 5);
+    for (const Program& program : settings_.seeds) {
+      if (goes_on() && !is_minor) TRY(run_fixed({.file = {program}}));
     }
-    // A short-lived worker must leave time to search.
-    const Clock::time_point limit = after((plan_.end - Clock::now()) / 2);
-    for (const Program& program : programs) {
-      if (has_time() && Clock::now() < limit && suits(program)) TRY(attempt(program));
-    }
-    return {};
+    seeds_end_ = plan_.end - std::chrono::duration_cast<Clock::duration>(left * 0.4);
+    return run_check_loop({.subjects = subjects_,
+                           .runs_scenarios = settings_.runs_scenarios,
+                           .sweeps_faults = settings_.runs_scenarios,
+                           .is_later_variant = is_minor,
+                           .seed = plan_.seed,
+                           .avoided = known_.defects(),
+                           .sweeping_time = left / 4},
+                          *this);
   }
+
+  bool goes_on() override { return has_time() && Clock::now() < seeds_end_; }
+  Status run_fixed(const FixedProgram& fixed) override {
+    return suits(fixed.file.program) ? attempt(fixed.file.program) : Status();
+  }
+  Result<FaultEffect> run_with_fault(const Program& program) override {
+    last_fault_ = {};
+    TRY(attempt(program));
+    return last_fault_;
+  }
+  Status run_generated(Generated generated) override { return attempt(generated.program); }
+  Status finish() override { return {}; }
 
   // Of the programs that have just run, which the guidance has chosen.
   Status race() {
@@ -224,6 +267,8 @@ class Worker {
     Execution execution = TRY(execute());
     if (execution.examined.transcript.ending == Ending::kRefused) return {};
     count(execution);
+    last_fault_ = {!execution.examined.judgement.faults.empty(),
+                   execution.examined.transcript.ending >= Ending::kTargetDied};
     if (execution.is_novel || !entry_name.empty()) {
       CorpusEntry entry{to_text(execution.program), build_, std::move(execution.features)};
       const std::string name = entry_name.empty() ? name_for(entry) : entry_name;
@@ -282,16 +327,11 @@ class Worker {
       ++update_.effort.sightings[finding.identity()];
       if (!settled_.emplace(finding.identity(), finding.known).second) continue;
       report(sighting);
+      if (!finding.known) new_findings_.insert(finding.identity());
       if (!finding.known && !sighting.program.steps.empty())
         unshrunk.push_back(std::move(sighting));
     }
-    for (Sighting& sighting : unshrunk) {
-      update_.activity = "shrinking " + sighting.finding.signature;
-      send_update();
-      TRY(shrink(examiner_, known_, sighting));
-      sighting.finding.minimized = sighting.finding.reproduced != 0 && !was_interrupted();
-      report(sighting);
-    }
+    for (Sighting& sighting : unshrunk) TRY(shrink_in_time(sighting));
     recent_.push_back(std::move(execution.program));
     if (recent_.size() > kMostProgramsBefore) recent_.pop_front();
     if (is_lost || (!unshrunk.empty() && has_upset_kernel(examined))) recent_.clear();
@@ -335,6 +375,11 @@ class Worker {
   std::optional<LineMeter> meter_;
   // What needs only counting: a finding's identity, and whether it is known.
   std::set<std::pair<std::string, bool>> settled_;
+  std::set<std::string> new_findings_;
+  const Clock::time_point started_ = Clock::now();
+  Seconds shrinking_{};
+  Clock::time_point seeds_end_;
+  FaultEffect last_fault_;
   std::deque<Program> recent_;
   bool may_have_new_lines_ = false;
   Timer update_timer_{kUpdateInterval};

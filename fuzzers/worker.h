@@ -10,6 +10,7 @@ struct CampaignSettings {
   // Called in a job's own process, with a variant's index and a seed for its models.
   std::function<Result<std::unique_ptr<Target>>(size_t variant, uint64_t seed)> start_target;
   size_t variants = 1;
+  size_t minor_variants = 0;  // The last ones, which are there only for some of their PMUs.
   bool targets_this_machine = false;
   std::optional<lab::Lab> lab;  // For line coverage.
   std::string kernel_digest;    // Of a guest's image.
@@ -33,7 +34,11 @@ struct WorkerPlan {
   bool runs_seeds = false;
   Path in_flight;
   Combinations met;
+  Seconds time_to_shrink{};  // What the campaign has saved up, for when findings come in a flood.
 };
+
+// The part of a campaign's time that may then go on shrinking.
+constexpr double kShareForShrinking = 0.15;
 
 // What a worker tells its campaign.
 struct WorkerUpdate {
@@ -60,12 +65,13 @@ struct WorkerUpdate {
   std::vector<SourceCoverage> coverage;
   std::optional<Combinations> met;
   std::string activity;  // What it is busy with, if not fuzzing.
+  double seconds_shrinking = 0;
   bool is_last = false;
   std::string failure;  // Why it ended early.
   bool blames_input = false;
 
-  PMUCHECK_FIELDS(greeting, guidance, effort, entries, findings, coverage, met, activity, is_last,
-                  failure, blames_input)
+  PMUCHECK_FIELDS(greeting, guidance, effort, entries, findings, coverage, met, activity,
+                  seconds_shrinking, is_last, failure, blames_input)
 };
 
 // `store` is this process's own copy, which it only reads.

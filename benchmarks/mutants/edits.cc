@@ -11,7 +11,6 @@
 namespace pmucheck::mutants {
 namespace {
 
-using fmt::format;
 using Matches = std::sregex_iterator;
 
 bool has(const std::string& text, const std::regex& pattern) {
@@ -53,7 +52,7 @@ std::vector<Unit> units_in(const SourceText& source) {
     Unit unit{std::string(source[line]), line, line, source.top_of(line), source.indent(line)};
     while (!is_complete(unit.text) && line + 1 < source.end() && source.indent(line + 1) != 0) {
       unit.last = ++line;
-      if (!source[line].empty()) unit.text += format(" {}", source[line]);
+      if (!source[line].empty()) unit.text += fmt::format(" {}", source[line]);
     }
     units.push_back(std::move(unit));
   }
@@ -113,7 +112,7 @@ std::optional<std::string> with_wrong_field(const std::string& text,
     });
     std::smatch found;
     if (other != fields.end() && !contains(text, "&" + owner) &&
-        std::regex_search(text, found, std::regex(format(R"(\b({})\b(?![.\[(]|->))", field))))
+        std::regex_search(text, found, std::regex(fmt::format(R"(\b({})\b(?![.\[(]|->))", field))))
       return replaced(found, 1, *other);
   }
   return std::nullopt;
@@ -124,8 +123,8 @@ std::string either_condition(const std::string& old, const std::string& wrong) {
   static const std::regex kHarmless(R"(\b(un)?likely\(|sizeof\()");
   static const std::regex kEffect(R"(\w\(|\+\+|--| [-+|&]?= )");
   const bool is_pure = !has(std::regex_replace(old, kHarmless, "("), kEffect);
-  return format("{}MUTANT ? !!({}) : !!({})",
-                is_pure ? format("!({}) != !({}) && ", old, wrong) : "", wrong, old);
+  return fmt::format("{}MUTANT ? !!({}) : !!({})",
+                     is_pure ? fmt::format("!({}) != !({}) && ", old, wrong) : "", wrong, old);
 }
 
 class EditFinder {
@@ -174,12 +173,12 @@ class EditFinder {
     const auto add = [&](std::string_view kind, const std::string& wrong,
                          const std::string& switched) {
       const auto line = [&](const std::string& condition) {
-        return format("{} ({}){}", parts.str(1), condition, parts.str(3));
+        return fmt::format("{} ({}){}", parts.str(1), condition, parts.str(3));
       };
       edits_.push_back({kind, unit.first, unit.last, unit.text, line(wrong), line(switched)});
     };
-    if (guards_a_jump(index)) add("dropped-check", "0", format("({}) && !MUTANT", old));
-    add("flipped-condition", format("!({})", old), format("!({}) == MUTANT", old));
+    if (guards_a_jump(index)) add("dropped-check", "0", fmt::format("({}) && !MUTANT", old));
+    add("flipped-condition", fmt::format("!({})", old), fmt::format("!({}) == MUTANT", old));
     for_each_slip(old, [&](std::string_view kind, const std::string& wrong) {
       add(kind, wrong, either_condition(old, wrong));
     });
@@ -188,7 +187,7 @@ class EditFinder {
   void add_either(std::string_view kind, const Unit& unit, const std::string& wrong) {
     edits_.push_back(
         {kind, unit.first, unit.last, unit.text, wrong,
-         format("do {{ if (MUTANT) {{ {} }} else {{ {} }} }} while (0);", wrong, unit.text)});
+         fmt::format("do {{ if (MUTANT) {{ {} }} else {{ {} }} }} while (0);", wrong, unit.text)});
   }
 
   void edit_statement(const Unit& unit) {
@@ -242,7 +241,7 @@ std::string with_edits(const std::string& text, std::span<const Edit> edits) {
     std::fill(lines.begin() + edit.first_line, lines.begin() + edit.last_line + 1, "");
     lines[edit.first_line] = replace_all(
         edit.switched, "MUTANT",
-        format("(pmucheck_mutant_chances[{0}]++, pmucheck_mutant == {0})", edit.number));
+        fmt::format("(pmucheck_mutant_chances[{0}]++, pmucheck_mutant == {0})", edit.number));
   }
   return join(lines, "\n") + "\n";
 }

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "examine/check_loop.h"
 #include "fuzzers/search.h"
+#include "lab/symbols.h"
 #include "program/admission.h"
 #include "validate/stored_programs.h"
 
@@ -16,13 +17,11 @@ constexpr size_t kMostProgramsForOne = 250;
 constexpr std::string_view kAtBoot = "boot ";
 
 Result<protocol::Probes::Range> chances_in(const lab::Lab& lab) {
-  constexpr size_t kDigits = 16;
   constexpr uint64_t kCounters = 1024;
-  const std::string symbols = TRY(read_file(lab.symbols()));
-  const size_t name = symbols.find(" B pmucheck_mutant_chances\n");
-  if (name == std::string::npos) return input_error("{} holds no mutants", lab.directory.string());
-  return protocol::Probes::Range{
-      parse_number("0x" + symbols.substr(name - kDigits, kDigits)).value_or(0), kCounters};
+  const auto address =
+      lab::address_in(TRY(read_file(lab.symbols())), "B", "pmucheck_mutant_chances");
+  if (!address) return input_error("{} holds no mutants", lab.directory.string());
+  return protocol::Probes::Range{*address, kCounters};
 }
 
 class Surveyor : public ProgramRunner {

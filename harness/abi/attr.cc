@@ -46,14 +46,10 @@ constexpr std::string_view kBranchBits[] = {
     "abort_tx", "in_tx",     "no_tx",     "cond",     "call_stack", "ind_jump",   "call",
     "no_flags", "no_cycles", "type_save", "hw_index", "priv_save",  "counters"};
 
-#define MASK(member, bit_names)                                                                    \
-  AttrField {                                                                                      \
-#member,                                                                                       \
-        [](const Attr& attr)                                                                       \
-             -> uint64_t { return attr.member; },                                                  \
-                                               [](Attr & attr,                                     \
-                                                  uint64_t value) { attr.member = value; },        \
-                                                                                         bit_names \
+#define MASK(member, bit_names)                                            \
+  AttrField {                                                              \
+    #member, [](const Attr& attr) -> uint64_t { return attr.member; },     \
+        [](Attr& attr, uint64_t value) { attr.member = value; }, bit_names \
   }
 #define FIELD(member) MASK(member, BitNames())
 

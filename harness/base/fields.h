@@ -20,8 +20,6 @@ struct IgnoreFields {
 };
 
 template <typename T>
-concept HasFields = requires(const T& value) {
-  value.fields(IgnoreFields{});
-};
+concept HasFields = requires(const T& value) { value.fields(IgnoreFields{}); };
 
 }  // namespace pmucheck

@@ -92,6 +92,7 @@ Result<fuzz::CampaignSettings> settings_from(const FuzzOptions& options) {
 Status aim(fuzz::CampaignSettings& settings, const TargetPlan& plan) {
   settings.target_label = plan.label;
   settings.variants = plan.boots();
+  settings.minor_variants = plan.minor_boots();
   settings.targets_this_machine = plan.label == "host";
   settings.lab = plan.lab;
   if (!plan.guests.empty())
@@ -108,7 +109,7 @@ Status aim(fuzz::CampaignSettings& settings, const TargetPlan& plan) {
 // A short campaign would spend its time in starting them all.
 VariantChoice variants_to_fuzz(const fuzz::CampaignSettings& settings,
                                const TargetOptions& target) {
-  constexpr std::chrono::minutes kTimeForAll(15);
+  constexpr std::chrono::minutes kTimeForAll(10);
   if (!settings.pmus.empty()) return variants_with(settings.pmus, settings.seed);
   if (target.brings_a_driver()) return variants_with({std::string(kSystemKind)}, settings.seed);
   return settings.duration && *settings.duration < kTimeForAll ? usual_variants() : all_variants();

@@ -153,7 +153,7 @@ class Replayer : public Checker {
   }
 
   // A lab tries a race that names no point at all of them. This gives the first that shows a
-  // finding, or else the last.
+  // finding, or else the last that was reached.
   Result<Program> with_a_point(Program program) {
     const std::optional<RaceSite> site = RaceSite::in(program);
     if (!site || site->stopped().has_point() || !machine().has_points ||
@@ -163,8 +163,9 @@ class Replayer : public Checker {
                       [&](const Program& aimed, const Examined& examined) -> Result<bool> {
                         builder_.count(aimed, examined.judgement);
                         logging::progress("trying " + to_text(aimed.steps[site->step]));
-                        program = aimed;
-                        return examined.judgement.violations.empty();
+                        const bool is_sound = examined.judgement.violations.empty();
+                        if (!is_sound || has_met(examined.transcript)) program = aimed;
+                        return is_sound;
                       });
     TRY(search.sweep(*site));
     logging::info("{}: {} points were tried", printable(machine().variant), search.runs() - 1);

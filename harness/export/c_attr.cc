@@ -10,8 +10,6 @@
 namespace pmucheck {
 namespace {
 
-using fmt::format;
-
 std::string in_capitals(std::string_view text) {
   std::string capitals(text);
   for (char& letter : capitals) letter = static_cast<char>(std::toupper(letter));
@@ -23,7 +21,8 @@ std::string c_mask(uint64_t value, BitNames bits, std::string_view prefix) {
   for (size_t bit = 0; bit < bits.size(); ++bit) {
     if ((value >> bit & 1) == 0) continue;
     const bool is_time = prefix == "PERF_FORMAT_" && bits[bit].starts_with("time");
-    pieces.push_back(format("{}{}{}", prefix, is_time ? "TOTAL_" : "", in_capitals(bits[bit])));
+    pieces.push_back(
+        fmt::format("{}{}{}", prefix, is_time ? "TOTAL_" : "", in_capitals(bits[bit])));
     value &= ~(uint64_t{1} << bit);
   }
   if (value != 0) pieces.push_back(c_number(value));
@@ -71,13 +70,13 @@ std::optional<Attr> fixed_numbers(const op::Open& open, const Term& term) {
 std::string c_fixed_type(const Attr& attr) {
   constexpr const char* kTypes[] = {"HARDWARE", "SOFTWARE", "TRACEPOINT",
                                     "HW_CACHE", "RAW",      "BREAKPOINT"};
-  return format("PERF_TYPE_{}", kTypes[attr.type]);
+  return fmt::format("PERF_TYPE_{}", kTypes[attr.type]);
 }
 
 std::string c_breakpoint_type(const Attr& attr) {
-  return format("HW_BREAKPOINT_{}", attr.bp_type == HW_BREAKPOINT_X   ? "X"
-                                    : attr.bp_type == HW_BREAKPOINT_W ? "W"
-                                                                      : "RW");
+  return fmt::format("HW_BREAKPOINT_{}", attr.bp_type == HW_BREAKPOINT_X   ? "X"
+                                         : attr.bp_type == HW_BREAKPOINT_W ? "W"
+                                                                           : "RW");
 }
 
 std::string tracepoint_file_of(const op::Open& open) {

@@ -12,8 +12,6 @@
 namespace pmucheck {
 namespace {
 
-using fmt::format;
-
 std::string heading(const Exhibit& exhibit, const std::string& shortfall, CForm form) {
   std::vector<std::string> paragraphs;
   const auto add = [&](const std::string& text) {
@@ -22,25 +20,25 @@ std::string heading(const Exhibit& exhibit, const std::string& shortfall, CForm 
   if (exhibit.finding && !exhibit.program.states_expectations()) {
     const Violation& violation = exhibit.finding->violation();
     if (!exhibit.statement.empty()) add(std::string(exhibit.statement));
-    add(format("Reproduces {}, as seen on Linux {} ({}{}).", violation.signature(), exhibit.kernel,
-               exhibit.architecture,
-               exhibit.finding->backing == "model" ? ", in QEMU over modelled hardware" : ""));
+    add(fmt::format("Reproduces {}, as seen on Linux {} ({}{}).", violation.signature(),
+                    exhibit.kernel, exhibit.architecture,
+                    exhibit.finding->backing == "model" ? ", in QEMU over modelled hardware" : ""));
   }
   if (!shortfall.empty())
-    add(format("This makes the calls but asserts nothing, and exits with 4: {}.", shortfall));
+    add(fmt::format("This makes the calls but asserts nothing, and exits with 4: {}.", shortfall));
   if (exhibit.finding && exhibit.finding->violation().severity != Severity::kWrongResult)
     add("Run it only on a machine that may crash.");
   add(form == CForm::kKselftest ? "Written by pmucheck."
                                 : "Written by pmucheck. Exit status: 0 pass, 1 fail, 4 skip.");
-  return format("// SPDX-License-Identifier: GPL-2.0\n/*\n{} */\n", join(paragraphs, ""));
+  return fmt::format("// SPDX-License-Identifier: GPL-2.0\n/*\n{} */\n", join(paragraphs, ""));
 }
 
 // The harness prints the result, which it takes from the exit status.
 std::string for_the_harness(std::string_view runtime) {
   const size_t start = runtime.find("\tprintf(", runtime.find("@@ finish"));
-  return format("{}\tprintf(\"# \");\n{}",
-                runtime.substr(runtime.find("\n@@ PAGE"), start - runtime.find("\n@@ PAGE")),
-                runtime.substr(runtime.find("\tva_start", start)));
+  return fmt::format("{}\tprintf(\"# \");\n{}",
+                     runtime.substr(runtime.find("\n@@ PAGE"), start - runtime.find("\n@@ PAGE")),
+                     runtime.substr(runtime.find("\tva_start", start)));
 }
 
 class CProgramWriter {
@@ -63,9 +61,9 @@ class CProgramWriter {
     append(main, witness_.before);
     append(main, steps());
     main.emplace_back();
-    for (const std::string& event : events_) main.push_back(format("release(&{});", event));
+    for (const std::string& event : events_) main.push_back(fmt::format("release(&{});", event));
     for (auto actor = actors_.rbegin(); actor != actors_.rend(); ++actor)
-      main.push_back(format("dismiss({});", *actor));
+      main.push_back(fmt::format("dismiss({});", *actor));
     append(main, witness_.at_the_end);
     std::string text = declarations() + actors_functions();
     if (program_.has<op::Exec>())
@@ -74,7 +72,7 @@ class CProgramWriter {
           {"if (count > 1 && !strcmp(words[1], STOP_ARGUMENT))", "\t_exit(raise(SIGSTOP));"});
     return text + (form == CForm::kStandalone
                        ? c_function("int main(void)", main)
-                       : c_function(format("TEST({})", name), main) + "TEST_HARNESS_MAIN\n");
+                       : c_function(fmt::format("TEST({})", name), main) + "TEST_HARNESS_MAIN\n");
   }
 
  private:
@@ -88,22 +86,24 @@ class CProgramWriter {
     const Step& step = program_.steps[index];
     CCall call = calls_[index];
     CLines lines = std::move(call.preparation);
-    if (step.on) lines.push_back(format("move_to_cpu({});", *step.on));
-    if (step.fail_nth) lines.push_back(format("fail_nth(\"{}\");", *step.fail_nth));
-    if (step.retry) call.also_if(format("steps[{}].error", index));
+    if (step.on) lines.push_back(fmt::format("move_to_cpu({});", *step.on));
+    if (step.fail_nth) lines.push_back(fmt::format("fail_nth(\"{}\");", *step.fail_nth));
+    if (step.retry) call.also_if(fmt::format("steps[{}].error", index));
     const std::optional<int> side = side_in_race(index);
-    if (side) lines.push_back(format("start_race({});", *side));
-    lines.push_back(format("STEP({}, {}, {});", index + 1,
-                           call.condition.empty() ? "1" : call.condition, call.expression));
-    if (side) lines.push_back(format("end_race({});", *side));
+    if (side) lines.push_back(fmt::format("start_race({});", *side));
+    lines.push_back(fmt::format("STEP({}, {}, {});", index + 1,
+                                call.condition.empty() ? "1" : call.condition, call.expression));
+    if (side) lines.push_back(fmt::format("end_race({});", *side));
     if (step.fail_nth) lines.emplace_back("fail_nth(\"0\");");
     return lines;
   }
 
   std::string declarations() const {
     std::string text;
-    for (const std::string& event : events_) text += format("static struct event {};\n", event);
-    for (const std::string& actor : actors_) text += format("static struct actor *{};\n", actor);
+    for (const std::string& event : events_)
+      text += fmt::format("static struct event {};\n", event);
+    for (const std::string& actor : actors_)
+      text += fmt::format("static struct actor *{};\n", actor);
     for (const std::string& line : witness_.declarations) text += line + "\n";
     text += "\n";
     std::set<std::string> written;
@@ -117,23 +117,24 @@ class CProgramWriter {
     if (actors_.empty()) return "";
     CLines forget;
     for (const std::string& event : events_)
-      append(forget, {format("if ({}.fd >= 0)", event), format("\tclose_event(&{});", event)});
+      append(forget,
+             {fmt::format("if ({}.fd >= 0)", event), fmt::format("\tclose_event(&{});", event)});
     std::string text = "/* A child's copies would keep the events alive. */\n" +
                        c_function("static void forget_events(void)", forget);
     for (size_t index = 0; index < program_.steps.size(); ++index) {
       if (!program_.steps[index].by.empty())
-        text += c_function(format("static void step_{}(void)", index + 1), statements(index));
+        text += c_function(fmt::format("static void step_{}(void)", index + 1), statements(index));
     }
     return text;
   }
 
   CLines preparation() const {
-    CLines lines = {format("begin({});", program_.steps.size()), "need_perf();"};
+    CLines lines = {fmt::format("begin({});", program_.steps.size()), "need_perf();"};
     if (std::ranges::any_of(program_.steps, &Step::is_interleaved))
-      lines.push_back(format("try_again_and_again({});", program_.steps.size()));
+      lines.push_back(fmt::format("try_again_and_again({});", program_.steps.size()));
     uint64_t last_cpu = 0;
     for (const Step& step : program_.steps) last_cpu = std::max(last_cpu, step.on.value_or(0));
-    if (last_cpu != 0) lines.push_back(format("need_cpu({});", last_cpu));
+    if (last_cpu != 0) lines.push_back(fmt::format("need_cpu({});", last_cpu));
     if (std::ranges::any_of(program_.steps,
                             [](const Step& step) { return step.fail_nth.has_value(); }))
       lines.emplace_back("need_faults();");
@@ -157,12 +158,12 @@ class CProgramWriter {
     CLines checks = witness_.after_each_step;
     for (size_t index = first; index < end; ++index) {
       const Step& step = program_.steps[index];
-      comments.push_back(format("/* {} */", c_comment(to_text(step))));
+      comments.push_back(fmt::format("/* {} */", c_comment(to_text(step))));
       if (step.by.empty()) {
         own = statements(index);
       } else {
-        orders.push_back(format("order({}, step_{});", c_name(program_, step.by), index + 1));
-        waits.push_back(format("await({});", c_name(program_, step.by)));
+        orders.push_back(fmt::format("order({}, step_{});", c_name(program_, step.by), index + 1));
+        waits.push_back(fmt::format("await({});", c_name(program_, step.by)));
       }
       if (const auto found = witness_.after_step.find(index); found != witness_.after_step.end())
         append(checks, found->second);
@@ -207,11 +208,11 @@ CProgram to_c(const Exhibit& exhibit, const CRuntime& runtime, CForm form) {
   const auto whole = [&](const std::string& code, std::string_view pieces,
                          const std::string& shortfall) {
     // The harness has format strings of its own, and the plain form puts this into one.
-    const std::string more =
-        is_harnessed ? "#include \"../kselftest_harness.h\"\n\n"
-                     : format("#define TEST_NAME {}\n", c_string(replace_all(title, "%", "_")));
-    return CProgram{format("{}{}{}\n", heading(exhibit, shortfall, form),
-                           c_support_for(code, pieces, more), trim(code)),
+    const std::string more = is_harnessed ? "#include \"../kselftest_harness.h\"\n\n"
+                                          : fmt::format("#define TEST_NAME {}\n",
+                                                        c_string(replace_all(title, "%", "_")));
+    return CProgram{fmt::format("{}{}{}\n", heading(exhibit, shortfall, form),
+                                c_support_for(code, pieces, more), trim(code)),
                     shortfall};
   };
   if (const auto plain = plain_test(exhibit.program, assertions, form, name))
@@ -223,8 +224,9 @@ CProgram to_c(const Exhibit& exhibit, const CRuntime& runtime, CForm form) {
           : c_witness(exhibit.program, assertions);
   const std::string shortfall = witness ? "" : witness.error().message;
   if (!witness) {
-    witness = CWitness{.at_the_end = {format(R"(finish(KSFT_SKIP, "nothing is asserted: %s", {});)",
-                                             c_string(shortfall))}};
+    witness =
+        CWitness{.at_the_end = {fmt::format(R"(finish(KSFT_SKIP, "nothing is asserted: %s", {});)",
+                                            c_string(shortfall))}};
   }
   return whole(CProgramWriter(exhibit.program, *witness).code(form, name),
                is_harnessed ? for_the_harness(runtime.general) : runtime.general, shortfall);

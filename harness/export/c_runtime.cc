@@ -9,8 +9,6 @@
 namespace pmucheck {
 namespace {
 
-using fmt::format;
-
 // Those outside comments and literals, and not after a dot.
 void collect_names(std::string_view code, std::set<std::string, std::less<>>& names) {
   const auto is_letter = [](unsigned char letter) { return std::isalnum(letter) || letter == '_'; };
@@ -68,29 +66,29 @@ std::string includes_for(const std::set<std::string, std::less<>>& names) {
   std::string lines = "#define _GNU_SOURCE\n";
   for (const auto& [header, starts] : kHeaders) {
     if (std::ranges::any_of(split(starts, ' '), is_used))
-      lines += format("#include <{}>\n", header);
+      lines += fmt::format("#include <{}>\n", header);
   }
   return lines;
 }
 
 // As macros, by name.
 std::vector<std::pair<std::string_view, std::string>> shared_constants() {
-  const auto hex = [](uint64_t value) { return format("{:#x}", value); };
+  const auto hex = [](uint64_t value) { return fmt::format("{:#x}", value); };
   const auto assembly = [](std::string_view text) {
     std::string lines;
     for (const std::string_view line : split(trim(text), '\n'))
-      lines += " \\\n\t" + c_string(format("{}; ", line));
+      lines += " \\\n\t" + c_string(fmt::format("{}; ", line));
     return lines;
   };
   std::vector<std::string> fault_settings;
   for (const char* setting : kFaultSettings) fault_settings.push_back(c_string(setting));
   std::vector<std::string> defaults;
   for (const auto& [file, value] : kCoreSightDefaults)
-    defaults.push_back(format("{{ {}, {} }}", c_string(file), c_string(value)));
+    defaults.push_back(fmt::format("{{ {}, {} }}", c_string(file), c_string(value)));
   return {{"UNOWNED_TYPE", hex(kUnownedType)},
           {"NO_SUCH_TASK", hex(kNoSuchTask)},
           {"UNKNOWN_COMMAND", hex(kUnknownCommand)},
-          {"BAD_ARGUMENT", format("({}L)", kBadArgument)},
+          {"BAD_ARGUMENT", fmt::format("({}L)", kBadArgument)},
           {"KERNEL_FILTER_RANGE", c_string(kKernelFilterRange)},
           {"FILTER_MARGIN", c_number(kFilterMargin)},
           {"MOST_COPIES", c_number(kMostCopies)},
@@ -126,7 +124,7 @@ std::vector<std::pair<std::string_view, std::string>> shared_constants() {
           {"COMPAT_PROGRAM", assembly(PMUCHECK_COMPAT_PROGRAM)},
           {"WORK_FUNCTIONS", c_number(PMUCHECK_WORK_FUNCTIONS)},
           {"WORK_STRIDE", c_number(PMUCHECK_WORK_STRIDE)},
-          {"WORK_MARK", format("({:#x}L)", PMUCHECK_WORK_MARK)},
+          {"WORK_MARK", fmt::format("({:#x}L)", PMUCHECK_WORK_MARK)},
           {"MODEL_DEVICE", c_string(PMUCHECK_MODEL_DEVICE)},
           {"MODEL_IOC_RUN", hex(PMUCHECK_IOC_RUN)}};
 }
@@ -144,14 +142,14 @@ std::string c_support_for(std::string_view code, std::string_view runtime, std::
     const auto is_needed = [&](std::string_view name) { return needed.contains(name); };
     if (std::ranges::none_of(split(names, ' '), is_needed)) continue;
     collect_names(piece, needed);
-    support.insert(0, format("{}\n\n", trim(piece)));
+    support.insert(0, fmt::format("{}\n\n", trim(piece)));
   }
   std::string macros;
   for (const auto& [name, value] : shared_constants()) {
-    if (needed.contains(name)) macros += format("#define {} {}\n", name, value);
+    if (needed.contains(name)) macros += fmt::format("#define {} {}\n", name, value);
   }
-  return format("{}\n{}{}{}", includes_for(needed), more, macros.empty() ? "" : macros + "\n",
-                support);
+  return fmt::format("{}\n{}{}{}", includes_for(needed), more, macros.empty() ? "" : macros + "\n",
+                     support);
 }
 
 }  // namespace pmucheck

@@ -6,13 +6,11 @@
 
 namespace pmucheck {
 
-using fmt::format;
-
 std::string c_string(std::string_view text) {
   std::string literal = "\"";
   for (const uint8_t byte : as_bytes(text)) {
     if (byte < ' ' || byte > '~') {
-      literal += format("\\{:03o}", byte);
+      literal += fmt::format("\\{:03o}", byte);
       continue;
     }
     // A question mark could be part of a trigraph.
@@ -33,7 +31,7 @@ std::string c_comment(std::string_view text) {
 }
 
 std::string c_number(uint64_t value) {
-  return value <= 100'000'000 ? std::to_string(value) : format("{:#x}ULL", value);
+  return value <= 100'000'000 ? std::to_string(value) : fmt::format("{:#x}ULL", value);
 }
 
 // Numbered where two names would be one in C.
@@ -42,13 +40,13 @@ std::string c_name(const Program& program, const std::string& name) {
   const std::string_view kind = traits_of(definition->syntax().subject()->resource).noun;
   const bool is_plain =
       std::ranges::all_of(name, [](unsigned char letter) { return std::isalnum(letter) != 0; });
-  return is_plain ? format("{}_{}", kind, name)
-                  : format("{}_of_step_{}", kind, definition - program.steps.data() + 1);
+  return is_plain ? fmt::format("{}_{}", kind, name)
+                  : fmt::format("{}_of_step_{}", kind, definition - program.steps.data() + 1);
 }
 
 std::string c_function(std::string_view head, const CLines& body) {
-  std::string text = format("{}\n{{\n", head);
-  for (const std::string& line : body) text += line.empty() ? "\n" : format("\t{}\n", line);
+  std::string text = fmt::format("{}\n{{\n", head);
+  for (const std::string& line : body) text += line.empty() ? "\n" : fmt::format("\t{}\n", line);
   return text + "}\n\n";
 }
 

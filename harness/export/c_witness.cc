@@ -7,8 +7,6 @@
 namespace pmucheck {
 namespace {
 
-using fmt::format;
-
 // How C observes something. In the expressions, $step is the operand's step, $ring the event whose
 // buffer is meant, and $count and the $times are words that it read.
 struct CMeasurement {
@@ -110,15 +108,16 @@ class WitnessWriter {
     CLines& end = code_.at_the_end;
     end.emplace_back();
     if (!flags_.empty()) {
-      end.push_back(format("if (!({}))", join(flags_, " && ")));
-      end.push_back(format(R"(	finish(KSFT_{}, "the run did not get to what is asserted");)",
-                           violation_.rule.empty() ? "FAIL" : "SKIP"));
+      end.push_back(fmt::format("if (!({}))", join(flags_, " && ")));
+      end.push_back(
+          fmt::format(R"(	finish(KSFT_{}, "the run did not get to what is asserted");)",
+                      violation_.rule.empty() ? "FAIL" : "SKIP"));
     }
-    end.push_back(format("/* {} */", c_comment(witness.expected())));
-    end.push_back(format("if (!({}))", join(comparisons, " || ")));
-    end.push_back(format(R"(	finish(KSFT_FAIL, "%s: expected %lld, observed %lld", {},)",
-                         c_string(left_.is_errno ? "the errno" : left_.name)));
-    end.push_back(format("\t       (long long){}, {});", values.front(), observed));
+    end.push_back(fmt::format("/* {} */", c_comment(witness.expected())));
+    end.push_back(fmt::format("if (!({}))", join(comparisons, " || ")));
+    end.push_back(fmt::format(R"(	finish(KSFT_FAIL, "%s: expected %lld, observed %lld", {},)",
+                              c_string(left_.is_errno ? "the errno" : left_.name)));
+    end.push_back(fmt::format("\t       (long long){}, {});", values.front(), observed));
     return {};
   }
 
@@ -132,7 +131,7 @@ class WitnessWriter {
 
   Result<std::string> value_of(const Operand& operand, size_t position) {
     const std::string variable =
-        (position == 0 ? "expected" : format("other_{}", position)) + suffix_;
+        (position == 0 ? "expected" : fmt::format("other_{}", position)) + suffix_;
     if (operand.step != kNoStep) {
       TRY(observe(operand, operand, variable));
     } else if (operand.observation == Observation::kSameAtStart) {
@@ -160,20 +159,21 @@ class WitnessWriter {
     if (!way.earlier.empty() && has_step) {
       code_.declarations.emplace_back("static long long earlier;");
       (when.step == 0 ? code_.before : code_.after_step[when.step - 1])
-          .push_back(format("earlier = {};", way.earlier));
+          .push_back(fmt::format("earlier = {};", way.earlier));
     }
-    const std::string assignment = format("{} = {};", variable, TRY(expand(way.expression, what)));
+    const std::string assignment =
+        fmt::format("{} = {};", variable, TRY(expand(way.expression, what)));
     std::string given = TRY(expand(way.given, what));
     if (given.empty() && contains(way.expression, "$step")) given = TRY(expand("$step.ran", what));
-    code_.declarations.push_back(format("static long long {};", variable));
+    code_.declarations.push_back(fmt::format("static long long {};", variable));
     if (given.empty()) {
       lines.push_back(assignment);
       return {};
     }
     flags_.push_back("has_" + variable);
-    code_.declarations.push_back(format("static int {};", flags_.back()));
-    lines.insert(lines.end(), {format("{} = !!({});", flags_.back(), given),
-                               format("if ({})", flags_.back()), "\t" + assignment});
+    code_.declarations.push_back(fmt::format("static int {};", flags_.back()));
+    lines.insert(lines.end(), {fmt::format("{} = !!({});", flags_.back(), given),
+                               fmt::format("if ({})", flags_.back()), "\t" + assignment});
     return {};
   }
 
@@ -182,18 +182,19 @@ class WitnessWriter {
     if (contains(text, "$ring")) {
       const std::string ring = c_name(program_, TRY(ring_owner(program_, violation_)));
       if (contains(text, "last_aux") || contains(text, "truncations"))
-        code_.after_each_step = {format("read_records(&{});", ring)};
+        code_.after_each_step = {fmt::format("read_records(&{});", ring)};
       text = replace_all(text, "$ring", ring);
     }
     if (!contains(text, "$")) return text;
     if (operand.step < 0) return input_error("its witness, {}, names no step", operand.name);
-    text = replace_all(text, "$step", format("steps[{}]", operand.step + 1));
+    text = replace_all(text, "$step", fmt::format("steps[{}]", operand.step + 1));
     for (const char* word : {"$count", "$time_enabled", "$time_running"}) {
       if (!contains(text, word)) continue;
       const size_t place = TRY(word_of_read(program_, violation_, operand));
-      text = replace_all(
-          text, word,
-          format("{}.counts[{}]", c_name(program_, program_.steps[operand.step].subject()), place));
+      text =
+          replace_all(text, word,
+                      fmt::format("{}.counts[{}]",
+                                  c_name(program_, program_.steps[operand.step].subject()), place));
     }
     return text;
   }
@@ -231,7 +232,8 @@ Result<size_t> place_in_group(const Program& program, const Violation& violation
 Result<CWitness> c_witness(const Program& program, const std::vector<Violation>& assertions) {
   CWitness code;
   for (size_t index = 0; index < assertions.size(); ++index)
-    TRY(WitnessWriter(program, assertions[index], index == 0 ? "" : format("_{}", index + 1), code)
+    TRY(WitnessWriter(program, assertions[index], index == 0 ? "" : fmt::format("_{}", index + 1),
+                      code)
             .write());
   code.at_the_end.emplace_back(R"(finish(KSFT_PASS, "as expected");)");
   return code;
@@ -259,8 +261,9 @@ std::vector<Violation> expectations_of(const Program& program) {
 std::string c_constant(const Operand& operand) {
   if (operand.is_errno && errno_name(operand.value).starts_with('E'))
     return errno_name(operand.value);
-  return operand.value < 0 ? format("(long long){:#x}ULL", static_cast<uint64_t>(operand.value))
-                           : std::to_string(operand.value);
+  return operand.value < 0
+             ? fmt::format("(long long){:#x}ULL", static_cast<uint64_t>(operand.value))
+             : std::to_string(operand.value);
 }
 
 Result<std::string> ring_owner(const Program& program, const Violation& violation) {

@@ -11,8 +11,6 @@
 namespace pmucheck {
 namespace {
 
-using fmt::format;
-
 class PlainWriter {
  public:
   PlainWriter(const Program& program, std::vector<PlainCall> calls, CForm form)
@@ -32,14 +30,14 @@ class PlainWriter {
     constexpr const char* kOperators[] = {"==", "!=", ">=", "<=", ">"};
     constexpr const char* kWords[] = {"", ", not equal", ", at least", ", at most", ", above"};
     const auto kind = static_cast<size_t>(relation);
-    const std::string what = format(
+    const std::string what = fmt::format(
         "{}{}",
         left.is_errno ? "the errno" : left.name.substr(0, left.name.find_last_not_of(',') + 1),
         kWords[kind]);
     after_[std::max(left.step, right[0].step)].push_back(
-        is_harnessed_ ? format("ASSERT_{}({}, {});", kMacros[kind], *expected, *observed)
-                      : format("check({0} {1} {2}, {3}, {2}, {0});", *observed, kOperators[kind],
-                               *expected, c_string(what)));
+        is_harnessed_ ? fmt::format("ASSERT_{}({}, {});", kMacros[kind], *expected, *observed)
+                      : fmt::format("check({0} {1} {2}, {3}, {2}, {0});", *observed,
+                                    kOperators[kind], *expected, c_string(what)));
     return true;
   }
 
@@ -56,21 +54,23 @@ class PlainWriter {
     if (program_.has<op::Map>()) head.emplace_back("size_t page = getpagesize();");
     if (contains("\n" + text, "\nret = ")) variables_.insert("ret");
     if (!variables_.empty())
-      head.push_back(format("long long {};", join({variables_.begin(), variables_.end()}, ", ")));
+      head.push_back(
+          fmt::format("long long {};", join({variables_.begin(), variables_.end()}, ", ")));
     head.emplace_back();
     if (!is_harnessed_) head.emplace_back(R"(printf("TAP version 13\n1..1\n");)");
     append(head, body);
     if (!is_harnessed_) append(head, {R"(printf("ok 1 " TEST_NAME "\n");)", "return 0;"});
-    return is_harnessed_ ? c_function(format("TEST({})", name), head) + "TEST_HARNESS_MAIN\n"
+    return is_harnessed_ ? c_function(fmt::format("TEST({})", name), head) + "TEST_HARNESS_MAIN\n"
                          : c_function("int main(void)", head);
   }
 
  private:
   CLines need(const std::string& condition, const std::string& what) const {
-    if (!is_harnessed_) return {format("need({}, {});", condition, c_string(what))};
-    return {format("if ({})", contains(condition, " != ") ? replace_all(condition, " != ", " == ")
-                                                          : format("!({})", condition)),
-            format(R"(	SKIP(return, "%s: %s", {}, strerror(errno));)", c_string(what))};
+    if (!is_harnessed_) return {fmt::format("need({}, {});", condition, c_string(what))};
+    return {
+        fmt::format("if ({})", contains(condition, " != ") ? replace_all(condition, " != ", " == ")
+                                                           : fmt::format("!({})", condition)),
+        fmt::format(R"(	SKIP(return, "%s: %s", {}, strerror(errno));)", c_string(what))};
   }
 
   std::string result_of(size_t index) const {
@@ -94,7 +94,7 @@ class PlainWriter {
       case Observation::kErrno:
         if (calls_[index].failure.empty()) return "0";
         may_fail_.insert(index);
-        return format("{} == {} ? errno : 0", result_of(index), calls_[index].failure);
+        return fmt::format("{} == {} ? errno : 0", result_of(index), calls_[index].failure);
       case Observation::kSizeRead:
         if (!step.is<op::Read>()) return std::nullopt;
         may_fail_.insert(index);
@@ -108,13 +108,14 @@ class PlainWriter {
       case Observation::kDataHead:
       case Observation::kDataOffset:
       case Observation::kDataSize:
-        return ring() ? std::optional(format("{}->{}", *ring(),
-                                             replace_all(id_of(operand.observation), "-", "_")))
+        return ring() ? std::optional(fmt::format(
+                            "{}->{}", *ring(), replace_all(id_of(operand.observation), "-", "_")))
                       : std::nullopt;
       case Observation::kTimeEnabledAfterTruncation:
         if (!ring()) return std::nullopt;
         if (!std::exchange(minds_truncation_, true))
-          append(after_[index], need(format("was_truncated({})", *ring()), "a TRUNCATED record"));
+          append(after_[index],
+                 need(fmt::format("was_truncated({})", *ring()), "a TRUNCATED record"));
         [[fallthrough]];
       case Observation::kTimeEnabled:
       case Observation::kTimeRunning:
@@ -123,7 +124,7 @@ class PlainWriter {
         const Result<size_t> word = word_of_read(program_, violation, operand);
         if (!word || !step.is<op::Read>()) return std::nullopt;
         must_succeed_.insert(index);
-        return format("counts[{}]", *word);
+        return fmt::format("counts[{}]", *word);
       }
       default:
         return std::nullopt;
@@ -139,7 +140,7 @@ class PlainWriter {
     if (operand.step < 0 || operand.step >= std::ssize(calls_)) return std::nullopt;
     const std::optional<std::string> value = measure(operand, violation);
     if (!value) return std::nullopt;
-    const std::string line = format("{} = {};", variable, *value);
+    const std::string line = fmt::format("{} = {};", variable, *value);
     if (std::ranges::count(after_[operand.step], line) == 0) after_[operand.step].push_back(line);
     variables_.insert(variable);
     return variable;
@@ -155,18 +156,18 @@ class PlainWriter {
          std::ranges::any_of(std::span(program_.steps).subspan(index + 1), uses_it));
     CLines lines = call.before;
     for (const auto& [condition, what] : call.needs) append(lines, need(condition, what));
-    const std::string what = format("{} {}", step.operation_name(), step.subject());
+    const std::string what = fmt::format("{} {}", step.operation_name(), step.subject());
     if (step.is<op::Read>() && is_needed && !may_fail_.contains(index)) {
       append(lines, need(call.call + " > 0", what));
       append(lines, after_[index]);
       return lines;
     }
     const bool keeps_result = !call.target.empty() || may_fail_.contains(index);
-    lines.push_back(format("{}{};", keeps_result ? result_of(index) + " = " : "", call.call));
+    lines.push_back(fmt::format("{}{};", keeps_result ? result_of(index) + " = " : "", call.call));
     if (is_needed && !step.expected.is_stated() && !may_fail_.contains(index)) {
-      append(lines, need(format("{} != {}", call.target, call.failure), what));
+      append(lines, need(fmt::format("{} != {}", call.target, call.failure), what));
     } else if (keeps_result && !may_fail_.contains(index)) {
-      lines.push_back(format("(void){};", call.target));
+      lines.push_back(fmt::format("(void){};", call.target));
     }
     append(lines, after_[index]);
     return lines;

@@ -13,8 +13,6 @@
 namespace pmucheck {
 namespace {
 
-using fmt::format;
-
 class PlainCaller {
  public:
   PlainCaller(const Program& program, bool has_new_headers)
@@ -27,7 +25,7 @@ class PlainCaller {
     if (const auto* open = step.as<op::Open>()) return call_for(*open);
     if (const auto* work = step.as<op::Work>()) return call_for(*work);
     if (const auto* touch = step.as<op::Touch>(); touch != nullptr && !touch->code)
-      return PlainCall{.call = format("touch({})", touch->page_count())};
+      return PlainCall{.call = fmt::format("touch({})", touch->page_count())};
     if (step.is<op::Sleep, op::Rename, op::EnableAll, op::DisableAll>())
       return PlainCall{.call = c_call_for(program_, index).expression, .failure = "-1"};
     if (!step.acts_on(Resource::kEvent)) return std::nullopt;
@@ -53,32 +51,31 @@ class PlainCaller {
     }
     if (fixed) {
       members.front() = ".type = " + c_fixed_type(*fixed);
-      members.push_back(format(".config = {} /* {} */", c_number(fixed->config), term.name));
+      members.push_back(fmt::format(".config = {} /* {} */", c_number(fixed->config), term.name));
       return open.event.terms.size() == 1 && (open.event.pmu.empty() || open.event.pmu == "core");
     }
     if (open.event.pmu == "tracepoint" && !term.value) {
       call.before.push_back(
-          format("{}.config = read_number({});", attr, c_string(tracepoint_file_of(open))));
-      call.needs.emplace_back(format("{}.config != -1ULL", attr), term.name);
+          fmt::format("{}.config = read_number({});", attr, c_string(tracepoint_file_of(open))));
+      call.needs.emplace_back(fmt::format("{}.config != -1ULL", attr), term.name);
       return true;
     }
     const bool is_a_word =
         term.name == "config" || term.name == "config1" || term.name == "config2";
     if (is_a_word)
-      members.push_back(format(".{} = {}", term.name, c_number(term.value.value_or(1))));
+      members.push_back(fmt::format(".{} = {}", term.name, c_number(term.value.value_or(1))));
     if (is_a_word) return std::ranges::count(open.event.terms, term.name, &Term::name) == 1;
-    if (!Pmu{.kind = kind_of_pmu(open.event.pmu, false)}.is_trace() || term.name.starts_with('@') ||
-        term.name == "autofdo")
+    if (!names_a_trace_pmu(open.event.pmu) || term.name.starts_with('@') || term.name == "autofdo")
       return false;
     call.needs.emplace_back(
-        format("!set_field(&{}, {}, {})", attr, file_of(open, "format/" + term.name),
-               c_number(term.value.value_or(1))),
+        fmt::format("!set_field(&{}, {}, {})", attr, file_of(open, "format/" + term.name),
+                    c_number(term.value.value_or(1))),
         term.name);
     return true;
   }
 
   static std::string file_of(const op::Open& open, const std::string& file) {
-    return c_string(format("{}/{}{{,_0}}/{}", kPmuDirectory, open.event.pmu, file));
+    return c_string(fmt::format("{}/{}{{,_0}}/{}", kPmuDirectory, open.event.pmu, file));
   }
 
   std::optional<PlainCall> call_for(const op::Open& open) {
@@ -88,18 +85,18 @@ class PlainCaller {
     if (open.attr_size || open.attr_tail || open.has_flag(PERF_FLAG_FD_OUTPUT) ||
         (!open.target.empty() && open.target != kEveryTask) ||
         (!open.group.empty() && !(joins && held_.contains(name("fd", open.group)))) ||
-        pmu == kUnownedPmu || pmu.ends_with("probe") ||
+        pmu == kUnownedPmu || open.event.is_a_probe() ||
         (pmu == "core" &&
          (open.event.terms.empty() || !fixed_numbers(open, open.event.terms[0]))) ||
         (pmu == "breakpoint" && open.event.terms.empty()))
       return std::nullopt;
-    PlainCall call{
-        .call = format("syscall(SYS_perf_event_open, &{}, {}, {}, {}, {})", attr,
-                       open.target.empty() ? 0 : -1, open.cpu_argument(),
-                       joins ? name("fd", open.group) : "-1", c_open_flags(open.flags.value_or(0))),
-        .target = name("fd", open.name),
-        .failure = "-1"};
-    CLines members = {"", format(".size = sizeof({})", attr)};
+    PlainCall call{.call = fmt::format("syscall(SYS_perf_event_open, &{}, {}, {}, {}, {})", attr,
+                                       open.target.empty() ? 0 : -1, open.cpu_argument(),
+                                       joins ? name("fd", open.group) : "-1",
+                                       c_open_flags(open.flags.value_or(0))),
+                   .target = name("fd", open.name),
+                   .failure = "-1"};
+    CLines members = {"", fmt::format(".size = sizeof({})", attr)};
     for (const Term& term : open.event.terms) {
       if (!add_term(open, term, attr, members, call)) return std::nullopt;
     }
@@ -107,16 +104,18 @@ class PlainCaller {
       if (field.get(open.attr) == 0) continue;
       if (field.name.starts_with("reserved") || !(has_new_headers_ || is_in_old_headers(field)))
         return std::nullopt;
-      members.push_back(format(".{} = {}", field.name, c_value_of(field, field.get(open.attr))));
+      members.push_back(
+          fmt::format(".{} = {}", field.name, c_value_of(field, field.get(open.attr))));
     }
     if (members.front().empty()) {
       members.front() =
-          ".type = " + (parse_number(pmu) ? pmu : format("read_number({})", file_of(open, "type")));
+          ".type = " +
+          (parse_number(pmu) ? pmu : fmt::format("read_number({})", file_of(open, "type")));
       call.needs.insert(call.needs.begin(), {attr + ".type != -1U", "the PMU " + pmu});
     }
-    call.variables = {format("struct perf_event_attr {} = {{", attr)};
+    call.variables = {fmt::format("struct perf_event_attr {} = {{", attr)};
     for (const std::string& member : members) call.variables.push_back("\t" + member + ",");
-    append(call.variables, {"};", format("int {};", call.target)});
+    append(call.variables, {"};", fmt::format("int {};", call.target)});
     held_[call.target] = 0;
     return call;
   }
@@ -124,8 +123,8 @@ class PlainCaller {
   std::optional<PlainCall> call_for(const op::Work& work) const {
     if (work.effects || work.needs_model || work.function.value_or(0) != 0) return std::nullopt;
     const uint64_t loops = loops_anywhere(work, program_);
-    return PlainCall{.call = work.bytes ? format("make_trace({}, {})", *work.bytes, loops)
-                                        : format("work({})", loops)};
+    return PlainCall{.call = work.bytes ? fmt::format("make_trace({}, {})", *work.bytes, loops)
+                                        : fmt::format("work({})", loops)};
   }
 
   template <typename Map>
@@ -136,10 +135,10 @@ class PlainCaller {
       return std::nullopt;
     held_[variable] = pages;
     return PlainCall{
-        .variables = {format("{} *{};", type, variable)},
-        .call = format("mmap(NULL, {}, PROT_READ{}, MAP_{}, {}, {})", bytes_of(pages),
-                       map.readonly ? "" : " | PROT_WRITE", map.is_private ? "PRIVATE" : "SHARED",
-                       name("fd", map.event), offset),
+        .variables = {fmt::format("{} *{};", type, variable)},
+        .call = fmt::format("mmap(NULL, {}, PROT_READ{}, MAP_{}, {}, {})", bytes_of(pages),
+                            map.readonly ? "" : " | PROT_WRITE",
+                            map.is_private ? "PRIVATE" : "SHARED", name("fd", map.event), offset),
         .target = variable,
         .failure = "MAP_FAILED"};
   }
@@ -158,21 +157,21 @@ class PlainCaller {
     if (step.is<op::Unmap, op::UnmapAux>()) {
       const auto gone = held_.extract(step.is<op::Unmap>() ? ring : area);
       if (!gone) return std::nullopt;
-      return PlainCall{.call = format("munmap({}, {})", gone.key(), bytes_of(gone.mapped())),
+      return PlainCall{.call = fmt::format("munmap({}, {})", gone.key(), bytes_of(gone.mapped())),
                        .failure = "-1"};
     }
     if (!held_.contains(ring) || read_only_.contains(ring)) return std::nullopt;
     if (const auto* drain = step.as<op::Drain>()) {
       if (drain->bytes || !held_.contains(area) || read_only_.contains(area)) return std::nullopt;
-      return PlainCall{.call = format("{0}->aux_tail = {0}->aux_head", ring)};
+      return PlainCall{.call = fmt::format("{0}->aux_tail = {0}->aux_head", ring)};
     }
     const op::MapAux& map = step.get<op::MapAux>();
     if (map.offset || map.claimed_pages || map.claimed_offset) return std::nullopt;
     if (map.readonly) read_only_.insert(area);
     std::optional<PlainCall> call = mapping(map, "void", area, map.pages, ring + "->aux_offset");
     if (call)
-      call->before = {format("{}->aux_offset = {};", ring, bytes_of(held_[ring])),
-                      format("{}->aux_size = {};", ring, bytes_of(map.pages))};
+      call->before = {fmt::format("{}->aux_offset = {};", ring, bytes_of(held_[ring])),
+                      fmt::format("{}->aux_size = {};", ring, bytes_of(map.pages))};
     return call;
   }
 
@@ -181,18 +180,19 @@ class PlainCaller {
     const std::string descriptor = name("fd", step.subject());
     if (step.is<op::Close>()) {
       held_.erase(descriptor);
-      return PlainCall{.call = format("close({})", descriptor), .failure = "-1"};
+      return PlainCall{.call = fmt::format("close({})", descriptor), .failure = "-1"};
     }
     if (const auto* read = step.as<op::Read>()) {
-      return PlainCall{.variables = {format("__u64 counts[{}];", kLongestRead / sizeof(uint64_t))},
-                       .call = format("read({}, counts, {})", descriptor,
-                                      read->bytes ? c_number(read->room()) : "sizeof(counts)"),
-                       .target = "ret",
-                       .failure = "-1"};
+      return PlainCall{
+          .variables = {fmt::format("__u64 counts[{}];", kLongestRead / sizeof(uint64_t))},
+          .call = fmt::format("read({}, counts, {})", descriptor,
+                              read->bytes ? c_number(read->room()) : "sizeof(counts)"),
+          .target = "ret",
+          .failure = "-1"};
     }
     if (step.is<op::Poll>()) {
       return PlainCall{.variables = {"struct pollfd request = { .events = POLLED_EVENTS };"},
-                       .before = {format("request.fd = {};", descriptor)},
+                       .before = {fmt::format("request.fd = {};", descriptor)},
                        .call = "poll(&request, 1, 0)",
                        .failure = "-1"};
     }
@@ -203,7 +203,7 @@ class PlainCaller {
       return std::nullopt;
     // The descriptor is an ioctl's first argument.
     const std::string general = c_call_for(program_, index).expression;
-    return PlainCall{.call = format("ioctl({},{}", descriptor, cut(general, ',').second),
+    return PlainCall{.call = fmt::format("ioctl({},{}", descriptor, cut(general, ',').second),
                      .failure = "-1"};
   }
 
@@ -218,7 +218,7 @@ class PlainCaller {
 }  // namespace
 
 std::string plain_name(const Program& program, std::string_view what, const std::string& event) {
-  return format("{}_{}", what, cut(c_name(program, event), '_').second);
+  return fmt::format("{}_{}", what, cut(c_name(program, event), '_').second);
 }
 
 std::optional<std::vector<PlainCall>> plain_calls_for(const Program& program,

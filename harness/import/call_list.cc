@@ -10,7 +10,6 @@ namespace pmucheck::importing {
 namespace {
 
 // No log says what it was.
-constexpr uint64_t kPageSize = 4096;
 // As many as a lab has.
 constexpr size_t kMostCpus = 2;
 

@@ -7,6 +7,9 @@
 
 namespace pmucheck::importing {
 
+// A report does not say what the reporter's was.
+constexpr uint64_t kPageSize = 4096;
+
 // perf_event_open's arguments. A descriptor is any text that stands for it.
 struct OpenCall {
   Attr attr;

@@ -124,4 +124,9 @@ Result<uint64_t> evaluate(std::string_view expression) {
   return value;
 }
 
+Error broken_line(size_t number) {
+  return input_error("line {} ends within a call. If a mail client broke it, join its parts",
+                     number);
+}
+
 }  // namespace pmucheck::importing

@@ -26,4 +26,6 @@ std::string string_in(std::string_view text);
 // Numbers and the header's names, with | and << between them.
 Result<uint64_t> evaluate(std::string_view expression);
 
+Error broken_line(size_t number);
+
 }  // namespace pmucheck::importing

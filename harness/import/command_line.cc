@@ -10,7 +10,6 @@
 namespace pmucheck::importing {
 namespace {
 
-constexpr uint64_t kPageBytes = 4096;
 constexpr uint64_t kUsualRingPages = 128;
 constexpr uint64_t kUsualAuxPages = 32;
 constexpr uint64_t kUsualFrequency = 4000;
@@ -45,7 +44,7 @@ constexpr std::string_view kOtherOptions =
     "field-separator big-num no-aggr ";
 
 bool is_trace(const op::Open& open) {
-  return Pmu{.kind = kind_of_pmu(open.event.pmu, false)}.is_trace();
+  return names_a_trace_pmu(open.event.pmu);
 }
 
 Status add_settings(std::string_view settings, Attr& attr) {
@@ -62,7 +61,7 @@ Status add_settings(std::string_view settings, Attr& attr) {
 Result<uint64_t> pages_in(std::string_view text, uint64_t usual) {
   if (text.empty()) return usual;
   const uint64_t amount = TRY(parse_value("bytes", text, kMostPages));
-  return std::bit_ceil(parse_number(text) ? amount : amount / kPageBytes);
+  return std::bit_ceil(parse_number(text) ? amount : amount / kPageSize);
 }
 
 class PerfEmulator {
@@ -234,12 +233,12 @@ class PerfEmulator {
   Status map_all(const std::vector<EventRef>& names) {
     const std::string sizes = command_.value_of("mmap-pages").value_or("");
     const uint64_t ring_bytes =
-        (1 + TRY(pages_in(cut(sizes, ',').first, kUsualRingPages))) * kPageBytes;
+        (1 + TRY(pages_in(cut(sizes, ',').first, kUsualRingPages))) * kPageSize;
     const auto tracer = std::ranges::find_if(events_, is_trace, &WrittenEvent::open);
     const size_t owner = tracer != events_.end() ? tracer - events_.begin() : 0;
     calls_.map(names[owner], ring_bytes, 0, !events_[owner].open.attr.write_backward);
     if (tracer != events_.end())
-      calls_.map(names[owner], TRY(pages_in(cut(sizes, ',').second, kUsualAuxPages)) * kPageBytes,
+      calls_.map(names[owner], TRY(pages_in(cut(sizes, ',').second, kUsualAuxPages)) * kPageSize,
                  ring_bytes, !command_.has("snapshot"));
     for (const EventRef& name : names) {
       if (name != names[owner]) calls_.ioctl(name, PERF_EVENT_IOC_SET_OUTPUT, 0, names[owner]);

@@ -105,9 +105,7 @@ Status read_strace(const Lines& lines, CallList& calls) {
     if (const size_t rest = line.find(kResumed); rest != std::string::npos)
       line = std::exchange(unfinished[task], "") + line.substr(rest + kResumed.size());
     const std::optional<CallText> call = CallText::in(line);
-    if (!call && is_straces(line))
-      return input_error("line {} ends within a call. If a mail client broke it, join its parts",
-                         index + 1);
+    if (!call && is_straces(line)) return broken_line(index + 1);
     if (!call) continue;
     // A child closes its copies of the descriptors, and its events live on.
     const bool has_task = line.starts_with("[pid") || line.starts_with(task + " ");

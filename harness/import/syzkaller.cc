@@ -103,9 +103,7 @@ Status read_syzkaller(const Lines& lines, CallList& calls) {
   for (size_t index = 0; index < lines.size(); ++index) {
     if (lines[index].starts_with('#')) continue;
     const std::optional<CallText> call = CallText::in(lines[index]);
-    if (!call && is_syzkallers(lines[index]))
-      return input_error("line {} ends within a call. If a mail client broke it, join its parts",
-                         index + 1);
+    if (!call && is_syzkallers(lines[index])) return broken_line(index + 1);
     if (!call || call->name.empty()) continue;
     if (!take_syzkaller_call(*call, calls)) {
       calls.leave_out(fmt::format("the call {}", excerpt(call->name)));

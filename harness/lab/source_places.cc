@@ -4,6 +4,7 @@
 
 #include "base/process.h"
 #include "base/text.h"
+#include "lab/symbols.h"
 
 namespace pmucheck::lab {
 
@@ -31,21 +32,18 @@ SourcePlace source_of(const Lab& lab, uint64_t address) {
 
 void add_source_lines(const Lab& lab, std::vector<std::string>& log) {
   static const std::regex kFrame(R"(([\w.]+)\+(0x[0-9a-f]+)/0x[0-9a-f]+)");
-  constexpr size_t kDigits = 16;
   constexpr size_t kLongestLine = 300;
   const Result<std::string> symbols = read_file(lab.symbols());
   for (std::string& line : log) {
     std::smatch frame;
     if (!symbols || line.size() > kLongestLine || !std::regex_search(line, frame, kFrame)) continue;
-    const size_t name = std::min(symbols->find(" t " + frame.str(1) + "\n"),
-                                 symbols->find(" T " + frame.str(1) + "\n"));
-    if (name == std::string::npos || name < kDigits) continue;
+    const auto function = address_in(*symbols, "tT", frame.str(1));
+    if (!function) continue;
     // All but the place of the fault itself are return addresses.
     const bool is_exact =
         contains(line, "RIP:") || contains(line, "pc :") || contains(line, "WARNING:");
     const uint64_t address =
-        parse_number("0x" + symbols->substr(name - kDigits, kDigits)).value_or(0) +
-        parse_number(frame.str(2)).value_or(0) + (is_exact ? 1 : 0);
+        *function + parse_number(frame.str(2)).value_or(0) + (is_exact ? 1 : 0);
     if (const SourcePlace place = source_of(lab, address); !place.line.empty())
       line += " " + place.line;
   }

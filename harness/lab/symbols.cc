@@ -38,4 +38,15 @@ std::string_view KernelSymbols::function_at(uint64_t address) const {
                                                           : std::prev(next)->second;
 }
 
+std::optional<uint64_t> address_in(std::string_view map, std::string_view types,
+                                   std::string_view name) {
+  constexpr size_t kDigits = 16;
+  for (const char type : types) {
+    const size_t end = map.find(fmt::format(" {} {}\n", type, name));
+    if (end != std::string_view::npos && end >= kDigits)
+      return parse_number(fmt::format("0x{}", map.substr(end - kDigits, kDigits)));
+  }
+  return std::nullopt;
+}
+
 }  // namespace pmucheck::lab

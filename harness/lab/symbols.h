@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <set>
 #include <span>
 #include <string>
@@ -39,5 +40,10 @@ class KernelSymbols {
   std::multimap<std::string, uint64_t, std::less<>> variables_;
   std::map<std::string, uint64_t> statics_;
 };
+
+// Of one symbol in the text of System.map, whose type is one of these letters. Quicker than the
+// above.
+std::optional<uint64_t> address_in(std::string_view map, std::string_view types,
+                                   std::string_view name);
 
 }  // namespace pmucheck::lab

@@ -173,7 +173,7 @@ Architecture arm64_record() {
           .slowness = 2};
 }
 
-const Architecture* find_record(std::string Architecture::*key, std::string_view value) {
+const Architecture* find_record(std::string Architecture::* key, std::string_view value) {
   const auto found = std::ranges::find(architectures(), value, key);
   return found == architectures().end() ? nullptr : &*found;
 }

@@ -108,6 +108,10 @@ bool can_be_written(std::string_view name) {
   });
 }
 
+bool names_a_trace_pmu(std::string_view name) {
+  return Pmu{.kind = kind_of_pmu(name, false)}.is_trace();
+}
+
 bool is_system_kind(std::string_view kind) {
   constexpr std::string_view kOthers[] = {"core",     "ibs_op",     "ibs_fetch",
                                           "software", "tracepoint", "breakpoint",

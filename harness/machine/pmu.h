@@ -61,6 +61,7 @@ struct Pmu {
 };
 
 std::vector<std::string> trace_pmu_kinds();
+bool names_a_trace_pmu(std::string_view name);
 // Whether a PMU, event or field of that name can stand in a program's text.
 bool can_be_written(std::string_view name);
 // Any that is not known to be something else.

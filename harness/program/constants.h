@@ -25,7 +25,9 @@ constexpr uint64_t kFilterMargin = 4;
 constexpr uint64_t kDefaultLoops = 1000;
 // Each loop can trap while a breakpoint is set.
 constexpr uint64_t kMostLoopsUnderBreakpoint = 64;
-constexpr uint64_t kMostCopies = 900;  // For `crowd`.
+// For `crowd`. Each probe waits out a grace period as it closes, so hundreds would pass for a hang.
+constexpr uint64_t kMostCopies = 900;
+constexpr uint64_t kMostCopiesOfAProbe = 16;
 constexpr uint64_t kLongestRead = 2048;
 constexpr short kPolledEvents = POLLIN | POLLRDNORM;
 

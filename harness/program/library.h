@@ -31,14 +31,17 @@
   ".org 0b + 384; stp x0, x30, [sp, #-16]!; blr x1; ldp x0, x30, [sp], #16; b 1b\n"   \
   ".org 0b + 512\n"
 
-// A 32-bit x86 executable, which calls one function and then stops itself.
+// A 32-bit x86 executable, which calls one function and then stops itself. It exits at once if the
+// call has changed the word above its return address.
 #define PMUCHECK_COMPAT_PROGRAM                                                       \
   "0: .byte 127, 69, 76, 70, 1, 1, 1; .org 0b + 16; .short 2, 3\n"                    \
   ".long 1, 0x8048120, 52, 0, 0; .short 52, 32, 1, 0, 0, 0\n"                         \
   ".long 1, 0, 0x8048000, 0x8048000, 512, 512, 5, 4096\n"                             \
   ".code32; .org 0b + 256; 1: mov $20, %eax; ret\n"                                   \
-  ".org 0b + 288; push $0; push $0; mov %esp, %ebp; call 1b; int $0x80\n"             \
-  "mov %eax, %ebx; mov $19, %ecx; mov $37, %eax; int $0x80; mov $1, %eax; int $0x80\n" \
+  ".org 0b + 288; push $0; push $0; mov %esp, %ebp; push $-1; call 1b\n"              \
+  "pop %ecx; inc %ecx; jnz 2f; int $0x80\n"                                           \
+  "mov %eax, %ebx; mov $19, %ecx; mov $37, %eax; int $0x80\n"                         \
+  "2: mov $1, %eax; int $0x80\n"                                                      \
   ".code64; .org 0b + 512\n"
 
 // clang-format on

@@ -29,6 +29,7 @@ struct EventName {
   std::string pmu;
   std::vector<Term> terms;
 
+  bool is_a_probe() const { return pmu == "kprobe" || pmu == "uprobe"; }
   bool operator==(const EventName&) const = default;
   PMUCHECK_FIELDS(pmu, terms)
 };
@@ -163,7 +164,7 @@ concept HasTier = std::is_same_v<decltype(std::declval<const T&>().tier()), Tier
 
 namespace syntax_detail {
 
-template <typename Owner, typename Member, Member Owner::*member>
+template <typename Owner, typename Member, Member Owner::* member>
 void* locate(void* owner) {
   using Plain = std::conditional_t<std::is_base_of_v<std::string, Member>, std::string, Member>;
   return static_cast<Plain*>(&(static_cast<Owner*>(owner)->*member));

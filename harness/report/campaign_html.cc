@@ -84,7 +84,7 @@ std::string findings(const Campaign& campaign) {
 }
 
 // Empty if there is nothing to plot.
-std::string chart(const std::vector<Reach>& history, uint64_t Reach::*measure,
+std::string chart(const std::vector<Reach>& history, uint64_t Reach::* measure,
                   std::string_view title) {
   constexpr double kLeft = 46;
   constexpr double kRight = 312;

@@ -62,13 +62,33 @@ std::string result_of(const StepResult& step) {
   return step.ran ? errno_name(step.error) : "did not run";
 }
 
+// A PMU may list hundreds, so those that only one side has make one entry.
+std::vector<Divergence> compare_events(const Machine& surveyed, const Machine& model,
+                                       const std::string& kind) {
+  const auto events_of = [&kind](const Machine& machine) {
+    std::set<std::string> events;
+    for (const Pmu& pmu : machine.pmus) {
+      if (pmu.kind != kind) continue;
+      for (const auto& [name, terms] : pmu.events)
+        events.insert(fmt::format("{} ({})", name, terms));
+    }
+    return events;
+  };
+  std::set<std::string> ours = events_of(surveyed);
+  std::set<std::string> theirs = events_of(model);
+  std::erase_if(ours, [&](const std::string& event) { return theirs.erase(event) != 0; });
+  if (ours.empty() && theirs.empty()) return {};
+  return {{"events", kind, listed(ours, "no others"), listed(theirs, "no others")}};
+}
+
 }  // namespace
 
-std::vector<Divergence> compare_machines(const Machine& surveyed, const Machine& model) {
+std::vector<Divergence> compare_machines(const Machine& surveyed, const Machine& model,
+                                         const std::vector<std::string>& kinds) {
   std::vector<Divergence> divergences;
-  for (const std::string& kind : trace_pmu_kinds()) {
-    const bool is_surveyed = surveyed.find_pmu(kind) != nullptr;
-    if (is_surveyed != (model.find_pmu(kind) != nullptr)) {
+  for (const std::string& kind : kinds) {
+    const bool is_surveyed = std::ranges::count(surveyed.pmus, kind, &Pmu::kind) != 0;
+    if (is_surveyed != (std::ranges::count(model.pmus, kind, &Pmu::kind) != 0)) {
       divergences.push_back(
           {"pmu", kind, is_surveyed ? "present" : "absent", is_surveyed ? "absent" : "present"});
     } else if (is_surveyed) {
@@ -80,6 +100,7 @@ std::vector<Divergence> compare_machines(const Machine& surveyed, const Machine&
         divergences.push_back(
             {key.first, key.second, listed(values, "absent"), listed(theirs[key], "absent")});
       }
+      std::ranges::move(compare_events(surveyed, model, kind), std::back_inserter(divergences));
     }
   }
   return divergences;

@@ -10,7 +10,8 @@
 namespace pmucheck {
 
 struct Divergence {
-  std::string topic;  // "pmu", "capability", "format", "id-register", "sinks" or "scenario".
+  // "pmu", "capability", "format", "events", "id-register", "sinks" or "scenario".
+  std::string topic;
   std::string name;
   std::string surveyed;
   std::string model;
@@ -26,13 +27,13 @@ struct ScenarioRun {
 };
 
 struct ModelComparison {
-  std::string lab;  // In words, with its variant and kernel.
+  std::string lab;  // In words, with its variants and kernel.
   uint64_t scenarios = 0;
   std::vector<Divergence> divergences;
 };
 
-// Of trace PMUs only, since nothing else is modelled.
-std::vector<Divergence> compare_machines(const Machine& surveyed, const Machine& model);
+std::vector<Divergence> compare_machines(const Machine& surveyed, const Machine& model,
+                                         const std::vector<std::string>& kinds = trace_pmu_kinds());
 // The first way in which they differ, since the others may follow from it.
 std::optional<Divergence> compare_scenario_runs(const std::string& scenario, const Program& program,
                                                 const ScenarioRun& surveyed,

@@ -22,7 +22,7 @@ size_t rank_of(const Step& step) {
       (spawn != nullptr && spawn->uid) ||
       step.is<op::Store, op::Dump, op::Emit, op::PowerDown, op::MakeCgroup, op::Enter, op::Unshare,
               op::SetBpf>() ||
-      (open != nullptr && open->event.pmu.ends_with("probe")))
+      (open != nullptr && open->event.is_a_probe()))
     return 3;
   if (open == nullptr) return 0;
   if (open->is_cpu_wide() || open->attr.namespaces) return 2;

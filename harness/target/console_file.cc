@@ -26,8 +26,8 @@ std::string ConsoleFile::take(size_t limit) {
   std::string text;
   read_into(text, limit);
   // A logger that starts again empties its file, or makes a new one.
-  struct stat ours {};
-  struct stat named {};
+  struct stat ours{};
+  struct stat named{};
   if (fstat(file_.get(), &ours) != 0 || stat(path_.c_str(), &named) != 0) return text;
   if (ours.st_ino != named.st_ino ||
       (S_ISREG(named.st_mode) && named.st_size < lseek(file_.get(), 0, SEEK_CUR))) {

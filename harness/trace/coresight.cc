@@ -65,9 +65,10 @@ bool resolves_speculation(ocsd_etmv4_i_pkt_type type) {
 
 // Data trace, conditional instruction trace and Q elements: perf cannot turn them on.
 bool needs_other_configuration(ocsd_etmv4_i_pkt_type type) {
+  constexpr int kCommitWindowMove = 0x09;  // Only old versions of OpenCSD have a name for it.
   return type == ETM4_PKT_I_NUM_DS_MKR || type == ETM4_PKT_I_UNNUM_DS_MKR ||
          (type >= ETM4_PKT_I_COND_I_F2 && type <= ETM4_PKT_I_COND_I_F3) || type == ETM4_PKT_I_Q ||
-         type == ETM4_PKT_I_FUNC_RET || type == ETE_PKT_I_COMMIT_WIN_MV;
+         type == ETM4_PKT_I_FUNC_RET || type == kCommitWindowMove;
 }
 
 // OpenCSD 1.3 crashes if a mispredict has to reach past an address to find its atom. This follows

@@ -314,7 +314,9 @@ std::span<const Defect> perf_core_defects() {
       {.id = "read-during-switch",
        .summary = "A read while the event's task is being switched out gives its new count with "
                   "its old times.",
-       .symptoms = {{"read.count-advances", "never-ran"}, {"group.sibling-starts", "idle"}},
+       .symptoms = {{"read.count-advances", "never-ran"},
+                    {"group.sibling-starts", "idle"},
+                    {"counter.scheduling", "accepted-group-waited"}},
        .find_triggers = reads_after_other_tasks_work,
        .take_out = [](const Timeline&, const Trigger& trigger,
                       Rewrite& rewrite) { rewrite.put_before(trigger.culprit, {{op::Sleep{}}}); }},

@@ -52,8 +52,8 @@ void Mover::pass_to_child(int event) {
     add<op::Read>(event);
   // What is done to the original must reach the copy.
   if (dice.chance(25, "change-after-fork")) {
-    constexpr void (Mover::*kChanges[])(int) = {&Mover::turn, &Mover::control, &Mover::modify,
-                                                &Mover::filter};
+    constexpr void (Mover::* kChanges[])(int) = {&Mover::turn, &Mover::control, &Mover::modify,
+                                                 &Mover::filter};
     (this->*dice.pick(kChanges))(event);
   }
   if (dice.chance(15, "switch-after-fork")) switch_out(event);

@@ -26,7 +26,6 @@ void predict(const op::DetachBpf& /*unjudged*/, const Situation& /*situation*/,
 
 void affect(const op::SetBpf& set, const Transition& transition) {
   transition.event().bpf = set.does;
-  transition.event().bpf_set_at = transition.state.steps;
 }
 
 void affect(const op::DetachBpf& /*detach*/, const Transition& transition) {

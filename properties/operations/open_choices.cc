@@ -130,11 +130,26 @@ void choose_rare_flags(Attr& attr, const Pmu& pmu, Dice& dice) {
   attr.write_backward = dice.chance(3, "write-backward");
 }
 
+// A sink that the event names may serve only some.
+std::vector<unsigned> cpus_for(const op::Open& open, const Pmu& pmu, const Machine& machine) {
+  std::vector<unsigned> cpus = machine.cpus_for(pmu);
+  for (const Term& term : open.event.terms) {
+    if (!term.name.starts_with('@')) continue;
+    std::erase_if(cpus, [&](unsigned cpu) {
+      const CoreSightSource* source = machine.coresight.source_of(cpu);
+      return source == nullptr || std::ranges::count(source->all_sinks(), term.name.substr(1)) == 0;
+    });
+  }
+  return cpus.empty() ? machine.cpus_for(pmu) : cpus;
+}
+
 void choose_target(Step& step, const Draft& draft, const Pmu& pmu, Dice& dice) {
   op::Open& open = step.get<op::Open>();
   const Machine& machine = draft.machine();
-  const std::vector<unsigned> cpus = machine.cpus_for(pmu);
-  if (dice.chance(20, "on-one-cpu")) open.cpu = dice.pick(cpus);
+  const std::vector<unsigned> cpus = cpus_for(open, pmu, machine);
+  // Now and then on a CPU that cannot reach its sink.
+  if (dice.chance(20, "on-one-cpu"))
+    open.cpu = dice.pick(dice.chance(15, "any-cpu") ? machine.cpus_for(pmu) : cpus);
   // Where the event can see the work, mostly.
   if (draft.state.events.empty() ? dice.chance(85) : dice.chance(10, "open-elsewhere"))
     step.on = open.cpu ? *open.cpu : dice.pick(cpus);

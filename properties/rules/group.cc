@@ -132,7 +132,7 @@ void check_joining(const Run& run, Verdict& verdict) {
     if (!event.never_waits() || event.leader != moment.event || event.attr.inherit ||
         event.task_is_gone || event.group_is_unknown || event.needs_aux_leader() ||
         moment.before->paranoid || event.opener != moment.step->by || event.attr.freq ||
-        event.kind().ends_with("probe") || run.machine.is_shared())
+        run.machine.is_shared())
       continue;
     const Indices group = moment.before->group_of(moment.event);
     const uint64_t their_format = crowd->read_format.value_or(event.attr.read_format);
@@ -144,13 +144,14 @@ void check_joining(const Run& run, Verdict& verdict) {
              });
     };
     uint64_t room = 0;
-    while (room < kMostCopies && fits(room + 1)) ++room;
+    const uint64_t most = run.program.find<op::Open>(event.name)->most_copies();
+    while (room < most && fits(room + 1)) ++room;
     if (verdict.expect_equal(
             event, "group-size",
             seen("the number of copies that joined", moment.result->value, moment.index),
             constant(room, "what fits in a 16 KiB read")))
       verdict.expect_errno(event, "too-big", moment.index, moment.result->error,
-                           {room < kMostCopies ? E2BIG : 0});
+                           {room < most ? E2BIG : 0});
   }
 }
 
@@ -219,7 +220,8 @@ constexpr Rule kRules[] = {
          "Once the leader is released, they are on their own. SPE's discard mode needs no buffer.",
      .source = "group_sched_in, each driver's add",
      .check = check_gating,
-     .needs = Rule::Needs::kTracePmu},
+     .needs = Rule::Needs::kTracePmu,
+     .disturbable = true},
     {.id = "group.sibling-starts",
      .statement = "An enabled member of a running group runs.",
      .exceptions = "Not while a trace event in the group cannot start, or while the group may be "

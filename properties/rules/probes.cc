@@ -11,7 +11,15 @@ void check_transparency(const Run& run, Verdict& verdict) {
   for (const Moment& moment : run.moments) {
     const std::vector<EventState>& events = moment.after->events;
     const auto probe = std::ranges::find(events, "uprobe", &EventState::kind);
-    if (!moment.did<op::Call>() || probe == events.end()) continue;
+    if (probe == events.end()) continue;
+    const auto* exec = moment.step->as<op::Exec>();
+    if (exec != nullptr && exec->compat && moment.result->ran && !moment.step->fail_nth &&
+        !moment.step->inject && !run.is_raced(moment.index))
+      verdict.expect_equal(
+          *probe, "32-bit-program-failed",
+          seen("whether the program ended early", moment.result->error == ENOEXEC, moment.index),
+          constant(0));
+    if (!moment.did<op::Call>()) continue;
     verdict.expect_equal(
         *probe, "wrong-answer",
         seen("the number of calls that went wrong",
@@ -87,7 +95,7 @@ void check_steering(const Run& run, Verdict& verdict) {
 constexpr Rule kRules[] = {
     {.id = "probe.transparent",
      .statement = "Code under a uprobe or a return probe gives the same answers, also when it "
-                  "forks or jumps out of a call. "
+                  "forks, jumps out of a call or has 32 bits. "
                   "A reference counter is raised while its probe is there, and not afterwards. The "
                   "page in which the kernel steps over instructions holds nothing else.",
      .exceptions = "The counter is not judged after an injected fault. Needs --disposable.",

@@ -104,7 +104,7 @@ void check_times(const Run& run, Verdict& verdict) {
   run.for_each_pair_of_readings([&](int index, const Reading& before, const Reading& now) {
     const EventState& event = run.event(index);
     if ((event.attr.read_format & PERF_FORMAT_GROUP) != 0 && event.has_left_group) return;
-    const auto expect_no_less = [&](Observation name, std::optional<uint64_t> Counts::*time) {
+    const auto expect_no_less = [&](Observation name, std::optional<uint64_t> Counts::* time) {
       if (!(now.counts.*time)) return;
       verdict.expect(event, "time-decreased", seen(name, *(now.counts.*time), now.step),
                      Relation::kAtLeast, seen(name, *(before.counts.*time), before.step));
@@ -195,7 +195,8 @@ constexpr Rule kRules[] = {
                    "multiplexed or throttled. With exclude_host, hardware counts only guests. "
                    "Times are not judged on a clock that moves only at each tick.",
      .source = "merge_sched_in, group_sched_in",
-     .check = check_advances},
+     .check = check_advances,
+     .disturbable = true},
 };
 
 }  // namespace

@@ -78,16 +78,17 @@ bool has_covered(const Run& run, int wide, int narrow, int step) {
              moment.before->enabled(narrow) == Tri::kNo))
           return true;
         return wide < std::ssize(moment.before->events) &&
-               std::ranges::all_of(std::array{moment.before, moment.after},
-                                   [&](const State* state) {
-                                     const auto never_waits = [&](int member) {
-                                       return state->events[member].never_waits() &&
-                                              !state->events[member].is_among_counters;
-                                     };
-                                     return state->running(wide) == Tri::kYes &&
-                                            !state->events[wide].started_late &&
-                                            std::ranges::all_of(state->group_of(wide), never_waits);
-                                   });
+               std::ranges::all_of(
+                   std::array{moment.before, moment.after},
+                   [&](const State* state) {
+                     const auto never_waits = [&](int member) {
+                       return state->events[member].never_waits() &&
+                              !state->events[member].is_among_counters;
+                     };
+                     return state->running(wide) == Tri::kYes &&
+                            !state->events[wide].started_late &&
+                            std::ranges::all_of(state->group_of(wide), never_waits);
+                   });
       });
 }
 

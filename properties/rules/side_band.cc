@@ -296,7 +296,8 @@ constexpr Rule kRules[] = {
                    "form, and asks for nothing by itself. With no memory for a file's name, it "
                    "says //enomem.",
      .source = "perf_event_mmap, perf_event_comm, perf_event_task, perf_iterate_sb",
-     .check = check_presence},
+     .check = check_presence,
+     .disturbable = true},
     {.id = "rec.side-band-fields",
      .statement =
          "Every other record has the size that its type and sample_id_all imply, and names its "

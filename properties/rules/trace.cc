@@ -200,6 +200,7 @@ void check_switched_on(const Run& run, Verdict& verdict) {
       return;
     const EventState& event = owner_of(run, listing);
     for (const Feature feature : event.tracer()->switched_on(event)) {
+      if (feature == Feature::kContextId && !run.machine.is_in_first_pid_namespace()) continue;
       verdict.expect(event, name_of(feature),
                      seen(name_of(feature), listing.count(feature), listing.step), Relation::kAbove,
                      constant(0));
@@ -296,7 +297,8 @@ constexpr Rule kRules[] = {
      .statement = "Timestamps, cycle counts and context ids that the configuration asked for "
                   "accompany the workload's trace.",
      .exceptions =
-         "Not if a loss is explained. Packets that depend on the passing of time are not required.",
+         "Not if a loss is explained. Packets that depend on the passing of time are not required. "
+         "In a PID namespace the driver leaves context ids out.",
      .source = "pt_config, arm_spe_pmu_start, etm4_parse_event_config",
      .check = check_switched_on,
      .needs = kTrace},

@@ -220,12 +220,45 @@ int Run::writer_of(const RingHistory& ring, const RawRecord& record) const {
   return found != ring.writers.end() ? *found : kNone;
 }
 
+// Whether an earlier event like it, since closed, showed that others leave a counter free for it.
+bool Run::has_control(int index) const {
+  const Attr& attr = event(index).attr;
+  for (int other = 0; other < index; ++other) {
+    const EventState& control = event(other);
+    if (control.overlaps(event(index)) || control.attr.type != attr.type ||
+        control.attr.config != attr.config || control.attr.pinned || readings[other].empty())
+      continue;
+    const Counts& counts = readings[other].back().counts;
+    if (counts.time_running > 0U && counts.time_running == counts.time_enabled) return true;
+  }
+  return false;
+}
+
+// Since 6.16 a throttled sampler stops its whole group, and only the leader's ring says so.
+bool Run::may_be_throttled_by_a_member(int index, int step) const {
+  const State& state = *moments[step].after;
+  const auto may_flood = [&](int member) {
+    const EventState& other = state.events[member];
+    return member != index && other.attr.sample_period != 0 &&
+           (other.is_clock() || other.needs_counter());
+  };
+  if (version_of(machine) < KernelVersion(6, 16) ||
+      std::ranges::none_of(state.group_of(index), may_flood))
+    return false;
+  const int ring = state.events[state.events[index].leader].ring;
+  if (ring == kNone || ring >= std::ssize(rings) || !rings[ring].is_whole_at(step))
+    return !machine.counts_exactly();
+  return std::ranges::any_of(rings[ring].records, [step](const Record& record) {
+    return record.type == PERF_RECORD_THROTTLE && record.step <= step;
+  });
+}
+
 // Counters are multiplexed when they are short, unless a later read shows that they were not.
 bool Run::had_its_counter(int index, int step) const {
   const auto holds_one = [](const EventState& other) {
     return other.is_alive() && other.needs_counter();
   };
-  if (!moments[step].after->shares_counters() &&
+  if ((!moments[step].after->shares_counters() || has_control(index)) &&
       std::ranges::count_if(moments[step].after->events, holds_one) == 1)
     return true;
   return std::ranges::any_of(readings[index], [step](const Reading& reading) {
@@ -265,7 +298,9 @@ Tri Run::watched(int index, const WorkDone& work, bool trust_late_start) const {
                                (other.needs_counter() && !had_its_counter(member, work.step));
     if (may_gate || may_be_absent) answer = std::min(answer, Tri::kMaybe);
   }
-  return may_be_held_back(index, state) ? std::min(answer, Tri::kMaybe) : answer;
+  const bool may_be_idle =
+      may_be_held_back(index, state) || may_be_throttled_by_a_member(index, work.step);
+  return may_be_idle ? std::min(answer, Tri::kMaybe) : answer;
 }
 
 Tri Run::traced(int index, const WorkDone& work) const {

@@ -151,6 +151,8 @@ class Run {
   void add_looks(const Moment& moment);
   void add_reading(const Moment& moment);
   void add_work(const Moment& moment);
+  bool has_control(int event) const;
+  bool may_be_throttled_by_a_member(int event, int step) const;
   bool had_its_counter(int event, int step) const;
   bool may_be_held_back(int event, const State& state) const;
 

@@ -71,7 +71,6 @@ struct EventState {
   int ring = kNone;
   std::string filter;
   Number bpf;  // What its program does.
-  int bpf_set_at = 0;
 
   Tri on = Tri::kNo;
   bool needs_restart = false;    // It was on when it could not start, so it may be idle.

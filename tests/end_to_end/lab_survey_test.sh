@@ -15,6 +15,11 @@ holds review.json '.model | (.lab | contains("single-topa")) and .scenarios > 10
 holds review.json "([.cases[].name] | sort) == $(jq -c '[.cases[].name] | sort' survey.json)"
 holds review.json '.pmus | any(.name == "intel_pt" and .backing == "model")'
 
+# Core and system PMUs are each set beside the variant that is most like them.
+exits 0 survey amd.tar.gz --lab "$lab" --variant zen2-server --free-running --only scenarios --pmu amd_l3 \
+  --model "$lab" --json amd.json
+holds amd.json '.model | (.lab | contains("zen2-server for system")) and .scenarios > 0 and (.differences | all(.topic == "scenario"))'
+
 head -c "$(($(stat -c %s board.tar.gz) / 2))" board.tar.gz >half.tar.gz
 exits 64 review half.tar.gz --model none
 says err "half.tar.gz: cut short or damaged"

@@ -118,6 +118,22 @@ TEST(Generator, UsesEveryOperation) {
   EXPECT_THAT(unused, testing::IsEmpty());
 }
 
+TEST(Generator, OpensAnEventWhereItsSinkIs) {
+  const Machine machine(recorded("cs-trbe").machine);
+  size_t near = 0;
+  size_t far = 0;
+  for (uint64_t index = 0; index < 400; ++index) {
+    for (const Step& step :
+         generate(machine, {machine.find_pmu("cs_etm")}, kSeed, index).program.steps) {
+      const auto* open = step.as<op::Open>();
+      if (open != nullptr && step.on &&
+          std::ranges::count(open->event.terms, "@trbe1", &Term::name) != 0)
+        ++(step.on == 1U ? near : far);
+    }
+  }
+  EXPECT_GT(near, 4 * far);
+}
+
 TEST(Generator, ShrinksItsCommandSequence) {
   const Machine machine(recorded("pt-full").machine);
   const auto maps_aux = [](const Program& program) { return program.has<op::MapAux>(); };

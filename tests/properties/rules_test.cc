@@ -505,21 +505,70 @@ TEST(Judge, AnUnusualFieldExcusesOnlyItsOwnErrnos) {
               testing::ElementsAre("leak.last-ref:valid-call-refused:intel_pt"));
 }
 
+// Puts steps that succeeded before all others. A read among them gives these words.
+void put_first(Doctored& recording, const std::string& text,
+               const std::vector<uint64_t>& words = {}) {
+  const std::vector<Step> steps = program_of(text).steps;
+  std::vector<StepResult> results(steps.size(), {.ran = true, .value = 999});
+  for (size_t index = 0; index < steps.size(); ++index) {
+    if (!steps[index].is<op::Read>()) continue;
+    const auto* bytes = reinterpret_cast<const uint8_t*>(words.data());
+    results[index].data.assign(bytes, bytes + words.size() * sizeof(uint64_t));
+    results[index].result = std::ssize(results[index].data);
+  }
+  recording.program.steps.insert(recording.program.steps.begin(), steps.begin(), steps.end());
+  recording.transcript.steps.insert(recording.transcript.steps.begin(), results.begin(),
+                                    results.end());
+}
+
 TEST(Judge, OnlyALiveCounterMayHaveTakenAnothersTurn) {
   Doctored recording("spe");
   recording.words("read c")[0] = 0;
-  std::vector<Step>& steps = recording.program.steps;
-  const Program earlier = program_of("open y cycles:u\nclose y\n");
-  steps.insert(steps.begin(), earlier.steps.begin(), earlier.steps.end());
-  recording.transcript.steps.insert(recording.transcript.steps.begin(), 2,
-                                    {.ran = true, .value = 999});
+  put_first(recording, "open y cycles:u\nclose y\n");
   EXPECT_THAT(signatures_in(recording),
               testing::Contains("read.count-advances:count-stood-still:core"));
-  steps[1] = program_of("sleep\n").steps[0];
+  recording.program.steps[1] = program_of("sleep\n").steps[0];
   EXPECT_THAT(signatures_in(recording),
               testing::Not(testing::Contains(testing::StartsWith("read."))));
   EXPECT_THAT(abstentions_of("read.count-advances", recording),
               testing::ElementsAre(kMayNotHaveRun));
+}
+
+TEST(Judge, OnASharedMachineACounterMustRunIfItJustRanAlone) {
+  const auto signatures_after_running = [](uint64_t time_running) {
+    Doctored recording("spe");
+    recording.machine.emulated = false;
+    recording.machine.tier = Tier::kSafe;
+    recording.words("read c")[0] = 0;
+    put_first(recording, "open y cycles:u read_format=time_enabled+time_running\nread y\nclose y\n",
+              {5, 100, time_running});
+    return signatures_in(recording);
+  };
+  const auto stood_still = testing::Contains("read.count-advances:count-stood-still:core");
+  EXPECT_THAT(signatures_after_running(100), stood_still);
+  EXPECT_THAT(signatures_after_running(50), testing::Not(stood_still));
+}
+
+TEST(Judge, AThrottledSamplerMayStopItsGroupOnlyOnNewerKernels) {
+  const auto abstains_on = [](const char* kernel, uint32_t first_record) {
+    Doctored recording("spe");
+    recording.machine.kernel = kernel;
+    recording.open("c").attr.sample_period = 1000;
+    recording.header(PERF_RECORD_ITRACE_START).type = first_record;
+    return !abstentions_of("trace.workload-present", recording).empty();
+  };
+  EXPECT_TRUE(abstains_on("6.16.0", PERF_RECORD_THROTTLE));
+  EXPECT_FALSE(abstains_on("6.16.0", PERF_RECORD_ITRACE_START));
+  EXPECT_FALSE(abstains_on("6.12.0", PERF_RECORD_THROTTLE));
+}
+
+TEST(Judge, A32BitProgramMustOutliveItsProbe) {
+  Doctored recording("probes");
+  put_first(recording, "spawn p process\nopen y uprobe/compat,retprobe/ target=p\nexec p compat\n");
+  const auto failed = testing::Contains("probe.transparent:32-bit-program-failed:uprobe");
+  EXPECT_THAT(signatures_in(recording), testing::Not(failed));
+  recording.answer("exec p", ENOEXEC);
+  EXPECT_THAT(signatures_in(recording), failed);
 }
 
 TEST(Judge, AFlagExcusesOnlyWhatTheModelDropped) {

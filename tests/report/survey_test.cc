@@ -56,9 +56,7 @@ TEST(Survey, NamesTheMemberThatIsWrong) {
               HasSubstr("transcripts/one.transcript.json was changed"));
   EXPECT_THAT(error_after([&](Members& members) { members.erase(one); }),
               HasSubstr("transcripts/one.transcript.json is missing"));
-  EXPECT_THAT(error_after([](Members& members) {
-                members = {{"other", ""}};
-              }),
+  EXPECT_THAT(error_after([](Members& members) { members = {{"other", ""}}; }),
               HasSubstr("not a survey"));
 }
 
@@ -87,6 +85,24 @@ TEST(Divergence, ListsCapabilitiesFormatsAndPmus) {
       testing::UnorderedElementsAre(Divergence{"capability", "intel_pt/novel", "1", "absent"},
                                     Divergence{"format", "intel_pt/tsc", "absent", "config:10"},
                                     Divergence{"pmu", "intel_bts", "absent", "present"}));
+}
+
+TEST(Divergence, ListsTheEventsThatOnlyOneSideHas) {
+  const Snapshot base = recorded("pt-full").machine;
+  const auto with_events = [&](const std::map<std::string, std::string>& events) {
+    Snapshot snapshot = base;
+    snapshot.files[kPmuDirectory + "/uncore_imc_0/type"] = "77";
+    snapshot.files[kPmuDirectory + "/uncore_imc_0/cpumask"] = "0";
+    snapshot.files[kPmuDirectory + "/uncore_imc_0/format/event"] = "config:0-7";
+    for (const auto& [name, terms] : events)
+      snapshot.files[fmt::format("{}/uncore_imc_0/events/{}", kPmuDirectory, name)] = terms;
+    return Machine(snapshot);
+  };
+  const Machine surveyed = with_events({{"reads", "event=1"}, {"writes", "event=2"}});
+  EXPECT_THAT(compare_machines(surveyed, with_events({{"reads", "event=1"}}), {"uncore_imc"}),
+              ElementsAre(Divergence{"events", "uncore_imc", "writes (event=2)", "no others"}));
+  EXPECT_THAT(compare_machines(surveyed, Machine(base), {"uncore_imc"}),
+              ElementsAre(Divergence{"pmu", "uncore_imc", "present", "absent"}));
 }
 
 TEST(Divergence, ListsEachValueOfAnIdRegisterOnUnlikeCpus) {

@@ -32,8 +32,7 @@ uint64_t read_named_counter() {
 uint64_t read_hardware_counter(uint32_t counter) {
   static constexpr auto kReaders = []<size_t... kEach>(std::index_sequence<kEach...>) {
     return std::array{read_named_counter<kEach>...};
-  }
-  (std::make_index_sequence<33>());
+  }(std::make_index_sequence<33>());
   return counter < kReaders.size() ? kReaders[counter]() : raise(SIGILL);
 }
 #endif

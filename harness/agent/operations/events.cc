@@ -91,10 +91,8 @@ CallResult perform(const op::Crowd& crowd, const StepContext& context) {
   };
   StepOutcome& outcome = context.outcome;
   std::vector<Fd> copies;
-  // Each probe waits out a grace period as it closes, so hundreds would pass for a hang.
-  constexpr uint64_t kMostProbes = 16;
-  const uint64_t most = original.event.pmu.ends_with("probe") ? kMostProbes : kMostCopies;
-  while (copies.size() < most && copies.emplace_back(open_copy())) ++outcome.value;
+  while (copies.size() < original.most_copies() && copies.emplace_back(open_copy()))
+    ++outcome.value;
   if (copies.back()) return 0;
   const int refusal = errno;
   copies.front() = Fd();

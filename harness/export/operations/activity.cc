@@ -5,17 +5,15 @@
 namespace pmucheck {
 namespace {
 
-using fmt::format;
-
 CCall c_call(const op::Work& /*order*/, const CStepContext& context) {
   const op::Work work = work_of(context.program, context.step());
   if (!work.suits_a_model()) return {c_work(work, context.program)};
   const bool is_needed =
       context.program.any<op::Work>([](const op::Work& other) { return other.needs_model; });
-  return {.expression = format("work_exactly({}, {}, {}, {})", work.function.value_or(0),
-                               loops_anywhere(work, context.program), work.bytes.value_or(0),
-                               work.effects.value_or(0)),
-          .setup = {format("open_model({:d});", is_needed)}};
+  return {.expression = fmt::format("work_exactly({}, {}, {}, {})", work.function.value_or(0),
+                                    loops_anywhere(work, context.program), work.bytes.value_or(0),
+                                    work.effects.value_or(0)),
+          .setup = {fmt::format("open_model({:d});", is_needed)}};
 }
 
 CCall c_call(const op::Sleep& /*sleep*/, const CStepContext& /*context*/) {
@@ -23,25 +21,26 @@ CCall c_call(const op::Sleep& /*sleep*/, const CStepContext& /*context*/) {
 }
 
 CCall c_call(const op::Touch& touch, const CStepContext& /*context*/) {
-  return {format("touch({}, PROT_READ | PROT_WRITE{})", touch.page_count(),
-                 touch.code ? " | PROT_EXEC" : "")};
+  return {fmt::format("touch({}, PROT_READ | PROT_WRITE{})", touch.page_count(),
+                      touch.code ? " | PROT_EXEC" : "")};
 }
 
 CCall c_call(const op::Rename& /*rename*/, const CStepContext& context) {
-  return {format("prctl(PR_SET_NAME, {})", c_string(renamed_at(context.index)))};
+  return {fmt::format("prctl(PR_SET_NAME, {})", c_string(renamed_at(context.index)))};
 }
 
 CCall c_call(const op::Linger& linger, const CStepContext& /*context*/) {
-  return {linger.spinning ? format("spin({})", linger.ms) : format("usleep({})", linger.ms * 1000)};
+  return {linger.spinning ? fmt::format("spin({})", linger.ms)
+                          : fmt::format("usleep({})", linger.ms * 1000)};
 }
 
 CCall c_call(const op::Call& call, const CStepContext& /*context*/) {
   const std::string library = call.overlay ? "overlaid_library" : "library";
-  return {.expression =
-              format("call_library(&{}, {}, {}, {}, {:d})", library, offset_of(call.function()),
-                     call.entry == op::Call::kForking ? "fork_inside" : "escape_inside",
-                     call.times.value_or(1), call.keep),
-          .setup = {format("make_{}();", library)}};
+  return {.expression = fmt::format(
+              "call_library(&{}, {}, {}, {}, {:d})", library, offset_of(call.function()),
+              call.entry == op::Call::kForking ? "fork_inside" : "escape_inside",
+              call.times.value_or(1), call.keep),
+          .setup = {fmt::format("make_{}();", library)}};
 }
 
 CCall c_call(const op::Unshare& /*unshare*/, const CStepContext& /*context*/) {
@@ -64,7 +63,7 @@ uint64_t loops_anywhere(const op::Work& work, const Program& program) {
 }
 
 std::string c_work(const op::Work& work, const Program& program) {
-  return format("work({}, {})", work.function.value_or(0), loops_anywhere(work, program));
+  return fmt::format("work({}, {})", work.function.value_or(0), loops_anywhere(work, program));
 }
 
 CCall c_call_any(const op::ActivityFamily& family, const CStepContext& context) {

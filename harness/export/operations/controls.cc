@@ -4,8 +4,6 @@
 namespace pmucheck {
 namespace {
 
-using fmt::format;
-
 CCall c_ioctl(const CStepContext& context, const EventRef& event, std::string_view command,
               const std::string& argument) {
   return context.if_open(event, "ioctl({0}.fd, PERF_EVENT_IOC_{1}, {2})", command, argument);
@@ -33,7 +31,7 @@ CCall c_call(const op::Refresh& refresh, const CStepContext& context) {
 
 CCall c_call(const op::Period& period, const CStepContext& context) {
   return c_ioctl(context, period.event, "PERIOD",
-                 format("&(__u64){{ {} }}", c_number(period.value)));
+                 fmt::format("&(__u64){{ {} }}", c_number(period.value)));
 }
 
 CCall c_call(const op::SetOutput& set, const CStepContext& context) {
@@ -45,7 +43,7 @@ CCall c_call(const op::SetOutput& set, const CStepContext& context) {
 CCall c_call(const op::SetFilter& set, const CStepContext& context) {
   const std::string literal = c_string(set.filter);
   return c_ioctl(context, set.event, "SET_FILTER",
-                 contains(literal, "{") ? format("expand_filter({})", literal) : literal);
+                 contains(literal, "{") ? fmt::format("expand_filter({})", literal) : literal);
 }
 
 CCall c_call(const op::PauseOutput& pause, const CStepContext& context) {
@@ -60,8 +58,8 @@ CCall c_call(const op::Modify& modify, const CStepContext& context) {
   CCall call = c_ioctl(context, modify.event, "MODIFY_ATTRIBUTES", "&modified.attr");
   call.definitions = "static struct event modified;\n\n";
   call.preparation = {
-      format("modified = {};", context.name(modify.event)),
-      format("modified.attr.disabled = {:d};", modify.changes(op::Modify::kDisabled))};
+      fmt::format("modified = {};", context.name(modify.event)),
+      fmt::format("modified.attr.disabled = {:d};", modify.changes(op::Modify::kDisabled))};
   for (const auto& [change, line] :
        {std::pair(op::Modify::kAccess, "modified.attr.bp_type ^= HW_BREAKPOINT_R;"),
         std::pair(op::Modify::kAddress, "modified.attr.bp_addr = (uintptr_t)&workload_data[1];"),

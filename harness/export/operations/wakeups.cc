@@ -3,8 +3,6 @@
 namespace pmucheck {
 namespace {
 
-using fmt::format;
-
 CCall c_call(const op::Poll& poll, const CStepContext& context) {
   return context.if_open(poll.event, "poll_event(&{0})");
 }

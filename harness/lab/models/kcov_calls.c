@@ -71,7 +71,7 @@ static bool is_hook(const void *function)
 static struct call {
 	u32 offset;
 	u8 forms[PMUCHECK_CALLS_TO_POINTS + 1][8];
-} * calls;
+} *calls;
 static unsigned int call_count;
 static u8 *writable_text;
 static unsigned long form = PMUCHECK_CALLS_TO_KCOV;

@@ -11,7 +11,7 @@
 static struct watched {
 	const unsigned long *counter;
 	unsigned long last;
-} * watched;
+} *watched;
 static unsigned int watched_count;
 
 static bool lies_in_bss(const struct pmucheck_counters *range)

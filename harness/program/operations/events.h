@@ -25,6 +25,8 @@ struct Open {
   Number attr_size;
   bool attr_tail = false;
 
+  uint64_t most_copies() const { return event.is_a_probe() ? kMostCopiesOfAProbe : kMostCopies; }
+
   static constexpr std::string_view kFlags[] = {"no_group", "output", "cgroup", "cloexec"};
   static constexpr Syntax kSyntax{
       .name = "open",

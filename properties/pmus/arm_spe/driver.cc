@@ -9,7 +9,6 @@
 namespace pmucheck {
 namespace {
 
-using fmt::format;
 using trace::Feature;
 
 // Bit 0 of the event filter is reserved in every version; bit 1 is "retired".
@@ -99,20 +98,24 @@ void add_pairings(const Pmu& pmu, const Pmu& core, Scenarios& all) {
   // The Arm PMU lists only the events that it has.
   const bool has_branch_misses =
       core.events.contains("br_mis_pred") || core.events.contains("br_mis_pred_retired");
-  const std::string counter = format("{}/{}/u read_format=time_enabled+time_running", core.name,
-                                     has_branch_misses ? "branch-misses" : "cycles");
+  const std::string counter =
+      fmt::format("{}/{}/u read_format=time_enabled+time_running", core.name,
+                  has_branch_misses ? "branch-misses" : "cycles");
+  // Alone first, to show that nobody else holds the counters.
+  const std::string control =
+      fmt::format("open alone {} on={}\nwork\nread alone\nclose alone\n", counter, cpu);
   for (const bool grouped : {false, true}) {
     for (const bool spe_first : {true, false}) {
       const std::string spe =
           all.set_up("s", Scenarios::event(pmu) + (grouped && !spe_first ? " group=c" : ""));
       const std::string other =
-          format("open c {} disabled{}\n", counter, grouped && spe_first ? " group=s" : "");
+          fmt::format("open c {} disabled{}\n", counter, grouped && spe_first ? " group=s" : "");
       all.add(pmu,
-              format("{}-{}", spe_first ? "then-counter" : "after-counter",
-                     grouped ? "grouped" : "separate"),
-              (spe_first ? spe + other : other + spe) +
-                  format("ioctl {} enable on={}\nioctl {} enable\n", spe_first ? "c" : "s", cpu,
-                         spe_first ? "s" : "c") +
+              fmt::format("{}-{}", spe_first ? "then-counter" : "after-counter",
+                          grouped ? "grouped" : "separate"),
+              control + (spe_first ? spe + other : other + spe) +
+                  fmt::format("ioctl {} enable on={}\nioctl {} enable\n", spe_first ? "c" : "s",
+                              cpu, spe_first ? "s" : "c") +
                   Scenarios::work(pmu) + "ioctl s disable\nioctl c disable\nread c\n",
               {"trace.workload-present", "read.count-advances"});
     }
@@ -122,7 +125,8 @@ void add_pairings(const Pmu& pmu, const Pmu& core, Scenarios& all) {
 // One event on each of two PMUs, then a counter that must follow the thread across both.
 void add_both_pmus(const Pmu& first, const Pmu& second, Scenarios& all) {
   const auto work_on = [&](const Pmu& pmu, unsigned function) {
-    return Scenarios::work(pmu, format("function={} on={}", function, all.some_cpus(pmu).front()));
+    return Scenarios::work(pmu,
+                           fmt::format("function={} on={}", function, all.some_cpus(pmu).front()));
   };
   all.add(first, "two-pmus-then-counter",
           all.set_up("s", Scenarios::event(first)) + all.set_up("t", Scenarios::event(second)) +
@@ -228,7 +232,7 @@ void add_scenarios(const Pmu& pmu, Scenarios& all) {
   all.add_simple(pmu, "slow-operations-only", Scenarios::event(pmu, "min_latency=10"),
                  {"spe.min-latency"});
   all.add(pmu, "forking-workload",
-          all.set_up("a", format("{} inherit cpu={} on={}", Scenarios::event(pmu), cpu, cpu)) +
+          all.set_up("a", fmt::format("{} inherit cpu={} on={}", Scenarios::event(pmu), cpu, cpu)) +
               "ioctl a enable\nspawn p process\nspawn q process by=p\n" +
               Scenarios::work(pmu, "function=1 by=p") + Scenarios::work(pmu, "function=2 by=q") +
               "ioctl a disable\n",

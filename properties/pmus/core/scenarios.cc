@@ -4,8 +4,6 @@
 namespace pmucheck::core {
 namespace {
 
-using fmt::format;
-
 constexpr std::string_view kTimes = "read_format=time_enabled+time_running";
 
 class CoreScenarios {
@@ -14,7 +12,7 @@ class CoreScenarios {
       : pmu_(pmu), all_(all), cpu_(all.some_cpus(pmu).back()) {}
 
   void add_counting() {
-    all_.add(pmu_, "count", count_twice(format("{} on={}", event("cycles"), cpu_)),
+    all_.add(pmu_, "count", count_twice(fmt::format("{} on={}", event("cycles"), cpu_)),
              {"read.count-advances"});
     add("instructions",
         open("a", "instructions") +
@@ -22,17 +20,15 @@ class CoreScenarios {
         {"counter.count"});
     std::string migration = open("a", "instructions");
     for (const unsigned cpu : all_.machine.usable_cpus)
-      migration += cpu < 4 ? format("work on={}\nread a\n", cpu) : "";
-    add("migration", migration + format("work on={}\nread a\n", cpu_), {"counter.count"});
+      migration += cpu < 4 ? fmt::format("work on={}\nread a\n", cpu) : "";
+    add("migration", migration + fmt::format("work on={}\nread a\n", cpu_), {"counter.count"});
     add("pinned",
         open("a", "instructions", "pinned") + many(12, "") + "work loops=1000000\nsleep\nread a\n",
         {});
     add("full-group", open("a", "instructions") + many(12, "group=a") + "work\nread a\n",
         {"counter.scheduling"});
-    std::string turns =
-        many(12, "") + "work loops=16000000\nwork loops=16000000\nwork loops=16000000\n";
-    for (int index = 0; index < 12; ++index) turns += format("read m{}\n", index);
-    add("multiplexing", format("sleep on={}\n", cpu_) + turns, {});
+    add("multiplexing", take_turns(12, ""), {});
+    add("exclusive-turns", take_turns(3, "exclusive"), {});
     const bool must_ask = pmu_.formats.contains("rdpmc");
     add("rdpmc",
         open("a", must_ask ? "instructions,rdpmc" : "instructions") +
@@ -65,12 +61,12 @@ class CoreScenarios {
     add("wrap", open("a", "instructions") + wraps, {"counter.count", "counter.total"});
     add("wide-wrap",
         open("a", pmu_.formats.contains("long") ? "branches,long" : "instructions") + wraps +
-            format("work loops={} effect=long model\nread a\n",
-                   pmu_.formats.contains("long") ? 1000 : 1 << 24),
+            fmt::format("work loops={} effect=long model\nread a\n",
+                        pmu_.formats.contains("long") ? 1000 : 1 << 24),
         {"counter.count"});
     const unsigned last = all_.machine.usable_cpus.back();
     add("hotplug",
-        format("offline cpu={0}\nonline cpu={0}\n", last) + sample("cycles", "sample_type=ip"),
+        fmt::format("offline cpu={0}\nonline cpu={0}\n", last) + sample("cycles", "sample_type=ip"),
         {"counter.periods"});
     if (all_.machine.files.contains(kWatchdogFile))
       add("watchdog", "set watchdog=1\n" + sample("cycles", "sample_type=ip"), {"counter.count"});
@@ -81,25 +77,32 @@ class CoreScenarios {
 
   std::string open(std::string_view name, std::string_view terms,
                    std::string_view more = "") const {
-    return format("open {} {} {} {} on={}\n", name, event(terms), kTimes, more, cpu_);
+    return fmt::format("open {} {} {} {} on={}\n", name, event(terms), kTimes, more, cpu_);
   }
 
   std::string many(int count, std::string_view more) const {
     std::string steps;
     for (int index = 0; index < count; ++index)
-      steps += format("open m{} {} {} {}\n", index, event("branches"), kTimes, more);
+      steps += fmt::format("open m{} {} {} {}\n", index, event("branches"), kTimes, more);
+    return steps;
+  }
+
+  std::string take_turns(int count, std::string_view more) const {
+    std::string steps = fmt::format("sleep on={}\n", cpu_) + many(count, more) +
+                        "work loops=16000000\nwork loops=16000000\nwork loops=16000000\n";
+    for (int index = 0; index < count; ++index) steps += fmt::format("read m{}\n", index);
     return steps;
   }
 
   static std::string run_a(std::string_view mapped = "a") {
-    return format(
+    return fmt::format(
         "map {0} pages=32\nioctl a enable\nwork loops=50000\nsleep\nwork function=1 "
         "loops=50000\nioctl a disable\nread {0}\n",
         mapped);
   }
 
   std::string sample(std::string_view terms, std::string_view more) const {
-    return open("a", terms, format("disabled sample_period=10007 {}", more)) + run_a();
+    return open("a", terms, fmt::format("disabled sample_period=10007 {}", more)) + run_a();
   }
 
   void add(const std::string& name, const std::string& steps, Scenarios::Shows shows) {
@@ -108,9 +111,9 @@ class CoreScenarios {
 
   void add_topdown() {
     std::string steps =
-        format("open a {} disabled read_format=group on={}\n", event("slots"), cpu_);
+        fmt::format("open a {} disabled read_format=group on={}\n", event("slots"), cpu_);
     for (size_t index = 1; index < kTopdownGroup.size(); ++index)
-      steps += format("open m{} {} group=a\n", index, event(kTopdownGroup[index]));
+      steps += fmt::format("open m{} {} group=a\n", index, event(kTopdownGroup[index]));
     add("topdown",
         steps +
             "ioctl a enable\nwork loops=100000\nsleep\nwork loops=100000\nread a\nwork "
@@ -137,7 +140,7 @@ class CoreScenarios {
     }
     if (all_.machine.find_pmu("intel_pt") == nullptr) return;
     add("precise-into-trace",
-        all_.set_up("a", format("intel_pt//u on={}", cpu_)) +
+        all_.set_up("a", fmt::format("intel_pt//u on={}", cpu_)) +
             open("b", "branches", "group=a aux_output precise_ip=2 sample_period=10007") +
             "ioctl a enable\nwork loops=50000\nioctl a disable\ndrain a\n",
         {});

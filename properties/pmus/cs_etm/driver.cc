@@ -9,7 +9,6 @@
 namespace pmucheck {
 namespace {
 
-using fmt::format;
 using trace::Feature;
 
 constexpr uint64_t kUnknownConfiguration = 0x1234;
@@ -125,12 +124,13 @@ void add_paths(const Pmu& pmu, Scenarios& all) {
   for (const CoreSightSource& source : all.machine.coresight.sources) {
     if (!all.machine.is_usable(source.cpu)) continue;
     for (const std::string& sink : source.all_sinks()) {
-      all.add(
-          pmu, format("path-{}-to-{}", source.name, sink),
-          all.set_up("a", format("{} on={}{}", Scenarios::event(pmu, "@" + sink), source.cpu,
-                                 source.cpu < kCpusWithAnId ? "" : format(" cpu={}", source.cpu))) +
-              "ioctl a enable\n" + Scenarios::work(pmu) + "ioctl a disable\n",
-          {"trace.workload-present", "cs.sinks-listed"});
+      all.add(pmu, fmt::format("path-{}-to-{}", source.name, sink),
+              all.set_up(
+                  "a", fmt::format(
+                           "{} on={}{}", Scenarios::event(pmu, "@" + sink), source.cpu,
+                           source.cpu < kCpusWithAnId ? "" : fmt::format(" cpu={}", source.cpu))) +
+                  "ioctl a enable\n" + Scenarios::work(pmu) + "ioctl a disable\n",
+              {"trace.workload-present", "cs.sinks-listed"});
     }
   }
 }
@@ -141,26 +141,27 @@ void add_timestamp_modes(const Pmu& pmu, Scenarios& all) {
     const std::string event = Scenarios::event(pmu, timestamps ? "timestamp" : "timestamp=0");
     const auto add = [&](std::string_view mode, const std::string& options) {
       all.add_simple(
-          pmu, format("{}-timestamps-{}", timestamps ? "with" : "without", mode), event + options,
+          pmu, fmt::format("{}-timestamps-{}", timestamps ? "with" : "without", mode),
+          event + options,
           {"trace.workload-present", timestamps ? "trace.switched-on" : "trace.switched-off"});
     };
     add("per-thread", "");
-    add("cpu-wide", format(" target=all cpu={}", cpu));
-    add("per-cpu", format(" inherit cpu={}", cpu));
+    add("cpu-wide", fmt::format(" target=all cpu={}", cpu));
+    add("per-cpu", fmt::format(" inherit cpu={}", cpu));
   }
 }
 
 void add_context_ids(const Pmu& pmu, Scenarios& all, unsigned threads) {
   const unsigned cpu = all.some_cpus(pmu).back();
   std::string steps = all.set_up(
-      "a", format("{} inherit cpu={} on={}", Scenarios::event(pmu, "contextid"), cpu, cpu));
-  for (unsigned thread = 0; thread < threads; ++thread) steps += format("spawn t{}\n", thread);
+      "a", fmt::format("{} inherit cpu={} on={}", Scenarios::event(pmu, "contextid"), cpu, cpu));
+  for (unsigned thread = 0; thread < threads; ++thread) steps += fmt::format("spawn t{}\n", thread);
   steps += "ioctl a enable\n";
   for (unsigned thread = 0; thread < threads; ++thread) {
     steps += Scenarios::work(
-        pmu, format("function={} by=t{}", thread % PMUCHECK_WORK_FUNCTIONS, thread));
+        pmu, fmt::format("function={} by=t{}", thread % PMUCHECK_WORK_FUNCTIONS, thread));
   }
-  all.add(pmu, format("context-ids-of-{}-threads", threads), steps + "ioctl a disable\n",
+  all.add(pmu, fmt::format("context-ids-of-{}-threads", threads), steps + "ioctl a disable\n",
           {"trace.workload-present", "trace.right-thread", "trace.switched-on"});
 }
 
@@ -230,7 +231,7 @@ class CoreSight : public Tracer {
     const std::string sink = sink_type(event, *state.machine);
     const bool has_company =
         sink != "trbe" && std::ranges::count(state.events, this, &EventState::tracer) > 1;
-    return format("-via-{}{}", has_company ? "shared-" : "", sink);
+    return fmt::format("-via-{}{}", has_company ? "shared-" : "", sink);
   }
 
   Tri shows_loop(const EventState& event, const Machine& machine, unsigned cpu) const override {
@@ -258,8 +259,7 @@ class CoreSight : public Tracer {
   std::vector<Feature> switched_on(const EventState& event) const override {
     std::vector<Feature> features;
     if (event.term("timestamp") != 0) features.push_back(Feature::kTimestamp);
-    // In a PID namespace the driver leaves context ids out.
-    if (event.term("contextid1") != 0 && event.pmu->backing == "model")
+    if (event.term("contextid1") != 0 || event.term("contextid2") != 0)
       features.push_back(Feature::kContextId);
     return features;
   }

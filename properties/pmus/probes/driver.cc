@@ -89,6 +89,12 @@ void add_uprobe_scenarios(const Pmu& pmu, Scenarios& all) {
                       "entry=forking\nread a\nread b\nclose a\ncall\n",
                       kSemaphoreOffset),
           {"read.count-known", "probe.transparent"});
+  if (!all.machine.files.contains(kCompatFile)) return;
+  all.add(
+      pmu, "in-a-32-bit-task",
+      "spawn p process\nopen a uprobe/compat/ target=p\nopen b uprobe/compat,retprobe/ target=p\n"
+      "exec p compat\nread a\nread b\n",
+      {"probe.transparent"});
 }
 
 constexpr Counter kCounter{.quantity = quantity};

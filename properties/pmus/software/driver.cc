@@ -9,8 +9,6 @@
 namespace pmucheck {
 namespace {
 
-using fmt::format;
-
 Quantity quantity(const EventState& event) {
   switch (event.attr.config) {
     case PERF_COUNT_SW_CPU_CLOCK:
@@ -62,11 +60,12 @@ void add_lives(const Pmu& software, Scenarios& all) {
           "open a dummy:u disabled read_format=group+id+lost\ncrowd a group\n",
           {"group.join-rules"});
   const uint64_t pages = std::bit_ceil(all.machine.allowance_pages + 1);
-  all.add(software, "memlock-limit",
-          format("spawn u uid=54321\nset memlock=0\nopen a dummy:u by=u\nmap a pages={} by=u\nmap "
-                 "a pages=1 by=u\n",
-                 pages),
-          {"priv.memlock"});
+  all.add(
+      software, "memlock-limit",
+      fmt::format("spawn u uid=54321\nset memlock=0\nopen a dummy:u by=u\nmap a pages={} by=u\nmap "
+                  "a pages=1 by=u\n",
+                  pages),
+      {"priv.memlock"});
   all.add(software, "misused-mapping",
           "open a dummy:u\nmap a pages=2\nreshape a how=move\nreshape a how=unmap-part\npoke "
           "a\nioctl a modify\nioctl a bad-argument command=id\n",
@@ -78,11 +77,13 @@ void add_lives(const Pmu& software, Scenarios& all) {
   // As perf opens them. Time passes also for the event of a CPU on which the child never runs.
   // The first event keeps the two tasks from swapping contexts, so that the copies end.
   all.add(software, "time-on-each-cpu",
-          format("open own dummy:u\n"
-                 "open a task-clock:u inherit cpu={0} read_format=time_enabled+time_running\n"
-                 "open b task-clock:u inherit cpu={1} read_format=time_enabled+time_running\n"
-                 "spawn p process cpu={1}\nlinger ms=80 spinning by=p\nexit p\nread a\nread b\n",
-                 all.machine.usable_cpus.front(), all.machine.usable_cpus.back()),
+          fmt::format(
+              "open own dummy:u\n"
+              "open a task-clock:u inherit cpu={0} read_format=time_enabled+time_running\n"
+              "open b task-clock:u inherit cpu={1} read_format=time_enabled+time_running\n"
+              "spawn p process cpu={1}\nlinger ms=20 spinning by=p\nlinger ms=20 spinning by=p\n"
+              "linger ms=20 spinning by=p\nlinger ms=20 spinning by=p\nexit p\nread a\nread b\n",
+              all.machine.usable_cpus.front(), all.machine.usable_cpus.back()),
           {"read.time-spent"});
   all.add(software, "mapped-file",
           "open a dummy:u mmap mmap2 build_id\nopen b dummy:u mmap mmap2\nmap a pages=1\nmap b "

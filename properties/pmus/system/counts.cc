@@ -15,7 +15,7 @@ struct Interval {
   const Reading* now = nullptr;
 
   // Nothing if the read format lacks it.
-  std::optional<uint64_t> passed(std::optional<uint64_t> Counts::*time) const {
+  std::optional<uint64_t> passed(std::optional<uint64_t> Counts::* time) const {
     if (!(now->counts.*time)) return std::nullopt;
     return *(now->counts.*time) - (before != nullptr ? (before->counts.*time).value_or(0) : 0);
   }

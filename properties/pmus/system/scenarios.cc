@@ -8,8 +8,6 @@
 namespace pmucheck::system_pmu {
 namespace {
 
-using fmt::format;
-
 class Writer {
  public:
   Writer(const Pmu& pmu, Scenarios& all)
@@ -40,7 +38,7 @@ class Writer {
     if (pmu_.events.empty()) return pmu_.formats.contains("event") ? "event=1" : "";
     auto [terms, listed] = std::pair<std::string, std::string>(*pmu_.events.begin());
     for (const auto& [name, field] : pmu_.formats) {
-      if (contains("," + listed, "," + name + "=?")) terms += format(",{}=1", name);
+      if (contains("," + listed, "," + name + "=?")) terms += fmt::format(",{}=1", name);
     }
     return resolve_event(parse_own_program(open("a", "", terms), "usual").steps[0].get<op::Open>(),
                          machine_)
@@ -50,12 +48,13 @@ class Writer {
 
   std::string open(std::string_view name, std::string_view options = "disabled",
                    const std::string& terms = "") const {
-    return format("open {} {}/{}/ {} read_format=time_enabled+time_running target=all cpu={}\n",
-                  name, pmu_.name, terms.empty() ? usual_terms() : terms, options, cpu());
+    return fmt::format(
+        "open {} {}/{}/ {} read_format=time_enabled+time_running target=all cpu={}\n", name,
+        pmu_.name, terms.empty() ? usual_terms() : terms, options, cpu());
   }
 
   std::string count(std::string_view name) const {
-    return open(name) + format("ioctl {0} enable\nwork\nread {0}\n", name);
+    return open(name) + fmt::format("ioctl {0} enable\nwork\nread {0}\n", name);
   }
 
   // Event 0 is often none at all, which a device may treat differently.
@@ -67,12 +66,12 @@ class Writer {
   void add_listed_events() {
     std::string steps;
     for (size_t index = 0; index < events_.size(); ++index) {
-      const std::string name = format("e{}", index);
+      const std::string name = fmt::format("e{}", index);
       steps += open(name, "disabled", events_[index]) +
-               format("ioctl {0} enable\nwork loops=7\nread {0}\nclose {0}\n", name);
+               fmt::format("ioctl {0} enable\nwork loops=7\nread {0}\nclose {0}\n", name);
       if ((index + 1) % kMostEvents != 0 && index + 1 != events_.size()) continue;
-      all_.add(pmu_, format("listed-events-{}", index / kMostEvents + 1), std::exchange(steps, ""),
-               {"system.listed-events"});
+      all_.add(pmu_, fmt::format("listed-events-{}", index / kMostEvents + 1),
+               std::exchange(steps, ""), {"system.listed-events"});
     }
   }
 
@@ -80,13 +79,13 @@ class Writer {
     const op::Open usual = parse_own_program(open("a"), "usual").steps[0].get<op::Open>();
     const auto resolved = resolve_event(usual, machine_);
     std::string steps =
-        open("a") + format("open other unowned/config={}/ disabled target=all cpu={}\n",
-                           resolved ? resolved->attr.config : 0, cpu());
+        open("a") + fmt::format("open other unowned/config={}/ disabled target=all cpu={}\n",
+                                resolved ? resolved->attr.config : 0, cpu());
     if (!pmu_.cpus.empty()) {
-      steps += open("sampler", format("disabled sample_period={}", kSafeCorePeriod)) +
+      steps += open("sampler", fmt::format("disabled sample_period={}", kSafeCorePeriod)) +
                open("user", "disabled exclude_kernel") + open("kernel", "disabled exclude_user") +
-               format("open task {0}/{1}/ disabled\nopen bound {0}/{1}/ disabled cpu={2}\n",
-                      pmu_.name, usual_terms(), cpu());
+               fmt::format("open task {0}/{1}/ disabled\nopen bound {0}/{1}/ disabled cpu={2}\n",
+                           pmu_.name, usual_terms(), cpu());
     }
     all_.add(pmu_, "refusals", steps, {"open.unknown-type"});
   }
@@ -111,7 +110,7 @@ class Writer {
     constexpr unsigned kMembers = 40;
     std::string steps = open("a");
     for (unsigned member = 0; member < kMembers; ++member)
-      steps += open(format("e{}", member), "group=a");
+      steps += open(fmt::format("e{}", member), "group=a");
     all_.add(pmu_, "full-group", steps + "ioctl a enable\nwork\nread a\nread e0\nread e2\n",
              {"system.groups"});
   }
@@ -122,9 +121,9 @@ class Writer {
     std::string opens;
     std::string reads;
     for (unsigned event = 0; event < kEvents; ++event) {
-      opens += open(format("e{}", event), event < 2 ? "disabled pinned" : "disabled") +
-               format("ioctl e{} enable\nwork loops=3\n", event);
-      reads += format("read e{}\n", event);
+      opens += open(fmt::format("e{}", event), event < 2 ? "disabled pinned" : "disabled") +
+               fmt::format("ioctl e{} enable\nwork loops=3\n", event);
+      reads += fmt::format("read e{}\n", event);
     }
     const bool can_wrap = machine_.models_take_requests && machine_.has_system_models;
     all_.add(pmu_, "more-than-fit", opens + (can_wrap ? "work effect=long model\n" : "") + reads,
@@ -133,12 +132,13 @@ class Writer {
 
   void add_hotplug() {
     if (pmu_.cpus.empty() || !machine_.can_unplug(cpu()) || machine_.online_cpus.size() < 2) return;
-    all_.add(pmu_, "hotplug",
-             count("a") +
-                 format("offline cpu={0}\nwork\nread a\nonline cpu={0}\nwork\nread a\nclose a\n",
+    all_.add(
+        pmu_, "hotplug",
+        count("a") +
+            fmt::format("offline cpu={0}\nwork\nread a\nonline cpu={0}\nwork\nread a\nclose a\n",
                         cpu()) +
-                 count("b"),
-             {"system.hotplug"});
+            count("b"),
+        {"system.hotplug"});
   }
 
   void add_renewal(const std::string& name, const Step& away, const Step& back) {

@@ -39,6 +39,14 @@ void choose_any(op::Open& open, const Pmu& /*pmu*/, const Machine& machine, Dice
   if (machine.tier != Tier::kDisruptive || machine.tracepoints.empty() ||
       !dice.chance(35, "any-tracepoint"))
     return;
+  // These also fire for the task that is woken, and then only for its events on the waker's CPU.
+  const std::string wakeup = dice.chance(50) ? "sched:sched_waking" : "sched:sched_wakeup";
+  if (!open.target.empty() && std::ranges::binary_search(machine.tracepoints, wakeup) &&
+      dice.chance(50, "wakeup")) {
+    open.event.terms = {{wakeup}};
+    if (!open.cpu && dice.chance(70)) open.cpu = dice.pick(machine.usable_cpus);
+    return;
+  }
   const bool is_the_schedulers = dice.chance(50);
   std::string name = dice.pick(machine.tracepoints);
   for (int attempt = 0; is_the_schedulers && attempt < 30 && !name.starts_with("sched:"); ++attempt)

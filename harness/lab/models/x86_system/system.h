@@ -116,8 +116,8 @@ struct clock {
 };
 
 /* More than a lap, of which a driver that polls must lose nothing. */
-#define POLLED(width)	.long_steps = 5, .long_shift = (width)-2
-#define UNPOLLED(width) .long_steps = 3, .long_shift = (width)-2, .silent_width = (width)
+#define POLLED(width)	.long_steps = 5, .long_shift = (width) - 2
+#define UNPOLLED(width) .long_steps = 3, .long_shift = (width) - 2, .silent_width = (width)
 
 void start_clock(struct clock *clock);
 

@@ -1,0 +1,70 @@
+# Finds the libraries, also below CMAKE_PREFIX_PATH, and names all that are missing at once.
+
+macro(need_header name header)
+  find_path(HEADERS_${name} ${header})
+  if(HEADERS_${name})
+    include_directories(SYSTEM ${HEADERS_${name}})
+  else()
+    list(APPEND missing "${name} (${header})")
+  endif()
+endmacro()
+
+# They are linked by name, so that bundle.cmake can have their static forms found.
+macro(need_library name)
+  find_library(LIBRARY_${name} ${name})
+  if(LIBRARY_${name})
+    cmake_path(GET LIBRARY_${name} PARENT_PATH directory)
+    link_directories(${directory})
+  else()
+    list(APPEND missing lib${name})
+  endif()
+endmacro()
+
+set(missing)
+need_header(fmt fmt/format-inl.h)
+if(NOT PMUCHECK_AGENT_ONLY)
+  need_header(Boost boost/container/small_vector.hpp)
+  need_header(CLI11 CLI/CLI.hpp)
+  need_header(libarchive archive.h)
+  need_header(nlohmann_json nlohmann/json.hpp)
+  need_header(OpenCSD opencsd/c_api/opencsd_c_api.h)
+  need_header(spdlog spdlog/logger.h)
+  need_header(zlib zlib.h)
+  set(unpackers archive z zstd)
+  set(libraries opencsd opencsd_c_api ${unpackers})
+  foreach(library IN LISTS libraries)
+    need_library(${library})
+  endforeach()
+
+  # Debian has libipt for x86 only. Without it, PT trace is not decoded.
+  find_library(IPT ipt)
+  if(IPT)
+    need_header(libipt intel-pt.h)
+  endif()
+
+  find_package(rapidcheck CONFIG QUIET)
+  if(NOT rapidcheck_FOUND)
+    list(APPEND missing RapidCheck)
+  endif()
+
+  # By path, with no -fsanitize flag: only the driver is wanted, and any compiler can link it.
+  set(clang_runtimes)
+  foreach(prefix IN LISTS CMAKE_PREFIX_PATH CMAKE_SYSTEM_PREFIX_PATH)
+    file(GLOB clangs ${prefix}/lib*/clang/*/lib ${prefix}/lib*/llvm*/lib/clang/*/lib)
+    foreach(clang IN LISTS clangs)
+      file(GLOB directories ${clang}/linux ${clang}/${CMAKE_SYSTEM_PROCESSOR}-*)
+      list(APPEND clang_runtimes ${directories})
+    endforeach()
+  endforeach()
+  find_library(LIBFUZZER PATHS ${clang_runtimes} NAMES
+               libclang_rt.fuzzer_no_main-${CMAKE_SYSTEM_PROCESSOR}.a libclang_rt.fuzzer_no_main.a)
+  if(NOT LIBFUZZER)
+    list(APPEND missing "libFuzzer (libclang_rt.fuzzer_no_main, from clang's runtime)")
+  endif()
+endif()
+
+if(missing)
+  list(JOIN missing "\n  " names)
+  message(FATAL_ERROR "These were not found:\n  ${names}\nOn Debian, run scripts/install. Elsewhere, "
+                      "install them, and give their prefix as -DCMAKE_PREFIX_PATH if it is unusual.")
+endif()
