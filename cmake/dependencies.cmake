@@ -49,7 +49,8 @@ if(NOT PMUCHECK_AGENT_ONLY)
 
   # By path, with no -fsanitize flag: only the driver is wanted, and any compiler can link it.
   set(clang_runtimes)
-  foreach(prefix IN LISTS CMAKE_PREFIX_PATH CMAKE_SYSTEM_PREFIX_PATH)
+  string(REPLACE ":" ";" prefixes "$ENV{CMAKE_PREFIX_PATH}")
+  foreach(prefix IN LISTS CMAKE_PREFIX_PATH prefixes CMAKE_SYSTEM_PREFIX_PATH)
     file(GLOB clangs ${prefix}/lib*/clang/*/lib ${prefix}/lib*/llvm*/lib/clang/*/lib)
     foreach(clang IN LISTS clangs)
       file(GLOB directories ${clang}/linux ${clang}/${CMAKE_SYSTEM_PROCESSOR}-*)
@@ -66,5 +67,5 @@ endif()
 if(missing)
   list(JOIN missing "\n  " names)
   message(FATAL_ERROR "These were not found:\n  ${names}\nOn Debian, run scripts/install. Elsewhere, "
-                      "install them, and give their prefix as -DCMAKE_PREFIX_PATH if it is unusual.")
+                      "install them, and give their prefix in CMAKE_PREFIX_PATH if it is unusual.")
 endif()

@@ -171,7 +171,8 @@ Program Mutator::reopen(const Program& program) {
   Graft graft(draft);
   graft.add(steps_before(program, place));
   const Pmu* pmu = pmu_of(old, machine_);
-  if (pmu == nullptr || dice_.chance(30))
+  // The corpus is shared with variants in which that PMU is of use.
+  if (pmu == nullptr || machine_.cpus_for(*pmu).empty() || dice_.chance(30))
     pmu = dice_.pick(draft.state.events.empty() ? subjects_ : others_);
   const op::Open fresh = *valid_open(draft, *pmu, dice_).as<op::Open>();
   Step step = program.steps[place];

@@ -78,6 +78,10 @@ class Worker : ProgramRunner {
         in_flight_(plan.in_flight, settings.targets_this_machine),
         build_(fmt::format("{:016x}", digest(as_bytes(machine().architecture + machine().kernel +
                                                       settings.kernel_digest)))) {
+    // To pin a leak on its program is slow, and once is enough.
+    examiner_.spare_known([this](const std::string& signature) {
+      return known_.lists(signature) || new_findings_.contains(signature);
+    });
     if (settings.lab) meter_.emplace(examiner_, *settings.lab);
     for (const Finding& finding : store.campaign.findings) {
       if (!finding.known) new_findings_.insert(finding.identity());

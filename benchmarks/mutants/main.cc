@@ -44,6 +44,7 @@ Result<std::string> run(const std::vector<std::string>& words) {
 
 int main(int count, char** words) {
   std::signal(SIGPIPE, SIG_IGN);
+  pmucheck::logging::set_verbose(true);
   const auto output = pmucheck::mutants::run({words + 1, words + count});
   output ? fmt::print("{}\n", *output) : pmucheck::logging::error(output.error().message);
   return output ? 0 : 1;

@@ -12,7 +12,10 @@
 namespace pmucheck::mutants {
 namespace {
 
-constexpr size_t kMostProgramsForOne = 250;
+constexpr size_t kMostProgramsForOne = 150;
+// Slow programs would leave the search no time, so they are kept only where few others reach.
+constexpr size_t kMostSlowPrograms = 30;
+constexpr uint64_t kSlowNs = 20'000'000;
 // In place of a program's index, among the keys of a survey.
 constexpr std::string_view kAtBoot = "boot ";
 
@@ -42,13 +45,14 @@ class Surveyor : public ProgramRunner {
   Result<FaultEffect> run_with_fault(const Program& program) override {
     const Examined examined = TRY(examiner_.run(program, Depth::kQuick));
     const size_t place = found.programs.size();
+    const bool is_slow = examined.transcript.extras.run_ns > kSlowNs;
     for (const uint32_t number :
          examined.transcript.extras.watched.value_or(std::vector<uint32_t>())) {
       std::vector<size_t>& places =
           found.functions[fmt::format("{}{}", program.steps.empty() ? kAtBoot : "", number)];
       // The earliest are the fixed ones. Of the later, ever fewer are kept.
-      const bool is_wanted =
-          places.size() < kMostProgramsForOne && dice_.below(1 + places.size() / 25) == 0;
+      const bool is_wanted = places.size() < (is_slow ? kMostSlowPrograms : kMostProgramsForOne) &&
+                             dice_.below(1 + places.size() / 25) == 0;
       if (!is_wanted || fuzz::has_upset_kernel(examined)) continue;
       places.push_back(place);
       found.programs.resize(place + 1, program);

@@ -55,9 +55,11 @@ void KnownFindings::meet(const Machine& machine) {
 void KnownFindings::brief(Examiner& examiner) {
   meet(examiner.machine());
   examiner.expect_defects(defects_);
-  examiner.spare_known([this](const std::string& signature) {
-    return entry_for(list_, signature, kernel_) != nullptr;
-  });
+  examiner.spare_known(std::bind_front(&KnownFindings::lists, this));
+}
+
+bool KnownFindings::lists(const std::string& signature) const {
+  return entry_for(list_, signature, kernel_) != nullptr;
 }
 
 void KnownFindings::forget(const Defect& defect) {

@@ -22,6 +22,7 @@ class KnownFindings {
   // The kernel has been shown to have its fix.
   void forget(const Defect& defect);
 
+  bool lists(const std::string& signature) const;
   const std::vector<KnownEntry>& list() const { return list_; }
   // Empty with a user's list.
   const KnownDefects& defects() const { return defects_; }

@@ -313,10 +313,11 @@ std::span<const Defect> perf_core_defects() {
            }},
       {.id = "read-during-switch",
        .summary = "A read while the event's task is being switched out gives its new count with "
-                  "its old times.",
+                  "times that are old or half updated.",
        .symptoms = {{"read.count-advances", "never-ran"},
                     {"group.sibling-starts", "idle"},
-                    {"counter.scheduling", "accepted-group-waited"}},
+                    {"counter.scheduling", "accepted-group-waited"},
+                    {"read.times", "enabled-but-not-running"}},
        .find_triggers = reads_after_other_tasks_work,
        .take_out = [](const Timeline&, const Trigger& trigger,
                       Rewrite& rewrite) { rewrite.put_before(trigger.culprit, {{op::Sleep{}}}); }},

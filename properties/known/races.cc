@@ -90,15 +90,15 @@ std::span<const Defect> race_defects() {
        .find_triggers = overflows_in_an_update,
        .take_out = take_turns},
       {.id = "update-adds-a-lap",
-       .summary =
-           "On x86, a count jumps by the counter's range if an overflow comes within its update, "
-           "and starts the counter from the same value as the last one did.",
+       .summary = "On x86, a count jumps, by up to the counter's range, if an overflow comes "
+                  "within its update, "
+                  "and starts the counter from the same value as the last one did.",
        .privilege = kKernelWatcher,
        .pmu = "core",
        .symptoms = {{.rule = "counter.total",
                      .clause = "counts-invented",
                      .least_observed = kX86Lap},
-                    {.rule = "counter.count", .clause = "too-high", .least_observed = kX86Lap}},
+                    {.rule = "counter.count", .clause = "too-high", .least_observed = kX86Lap / 2}},
        .find_triggers = overflows_in_an_update,
        .take_out = take_turns},
       {.id = "raced-mapping-charge",

@@ -32,6 +32,7 @@ void affect(const op::Open& open, const Transition& transition) {
   event.is_among_devices |= joins && state.events[named].is_among_devices;
   if (joins && state.events[named].may_be_stranded)
     event.may_be_stranded = event.group_is_unknown = event.may_stop_itself = true;
+  event.may_stop_itself |= joins && state.events[named].cgroup_depth != event.cgroup_depth;
   event.group_is_unknown |= joins && state.events[named].group_is_unknown;
   if (joins && (event.needs_counter() || event.is_system())) {
     // The first hardware member moves the group, which reloads each member's switch.

@@ -140,7 +140,8 @@ bool describes_library(const SideBand& record, const Moment& moment, const Attr&
   if (record.address != report.address || record.file_offset != 0 ||
       !(is_named || moment.result->fault_injected))
     return false;
-  if (!attr.mmap2) return true;
+  // With no memory for the name, the kernel does not look at the file at all.
+  if (!attr.mmap2 || !is_named) return true;
   ByteReader file(record.file);
   if (attr.build_id)
     return file.read<uint32_t>() == kLibraryBuildId.size() &&
@@ -294,7 +295,7 @@ constexpr Rule kRules[] = {
          "file has its name, and its inode or build id. A deferred call chain follows its sample.",
      .exceptions = "The record may be lost from a full or paused ring. mmap2 only chooses the "
                    "form, and asks for nothing by itself. With no memory for a file's name, it "
-                   "says //enomem.",
+                   "says //enomem, and has neither.",
      .source = "perf_event_mmap, perf_event_comm, perf_event_task, perf_iterate_sb",
      .check = check_presence,
      .disturbable = true},

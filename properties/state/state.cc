@@ -185,6 +185,8 @@ std::string State::process_of(std::string_view actor_name) const {
 Tri State::follows(int event, const std::string& actor_name) const {
   const EventState& follower = events[event];
   const ActorState* spawn = actor(actor_name);
+  // A group runs with its leader's cgroup.
+  if (events[follower.leader].cgroup_depth != follower.cgroup_depth) return Tri::kMaybe;
   if (follower.in_cgroup)
     return cgroup_depth_of(actor_name) >= follower.cgroup_depth ? Tri::kYes : Tri::kNo;
   if (follower.task == actor_name || follower.task == kEveryTask) return Tri::kYes;

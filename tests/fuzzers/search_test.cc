@@ -45,6 +45,17 @@ TEST(Mutator, KeepsProgramsValidAndPrintableAndReachesMostOperations) {
   }
 }
 
+TEST(Mutator, TakesAProgramForAPmuThatServesNoCpuHere) {
+  Snapshot snapshot = recorded("cs-etr").machine;
+  std::erase_if(snapshot.files,
+                [](const auto& file) { return file.first.starts_with(kCoreSightDirectory); });
+  const Machine machine(snapshot);
+  Mutator mutator(machine, covered_pmus(machine), kSearchSeed);
+  const Program parent =
+      program_of("open a cs_etm//u\nread a\nwork\nread a\nsleep\nwork\nread a\nwork\nclose a\n");
+  for (int round = 0; round < 500; ++round) ASSERT_NE(mutator.mutate(parent), parent);
+}
+
 TEST(Graft, RenamesWhatItKeepsAndDropsWhatWouldFloodOrDangle) {
   const Machine machine(recorded("pt-full").machine);
   const Program program = program_of(

@@ -22,6 +22,14 @@ TEST(Admission, OrdinaryTracingIsSafe) {
             "none");
 }
 
+TEST(Admission, APmuWhoseCpusAreAllOffCannotBeUsed) {
+  Snapshot snapshot = recorded("pt-full").machine;
+  snapshot.files[kPmuDirectory + "/cpu_atom/type"] = "77";
+  snapshot.files[kPmuDirectory + "/cpu_atom/cpus"] = "";
+  EXPECT_THAT(obstacle_to(program_of("open a cpu_atom//"), Machine(snapshot)).value_or(""),
+              HasSubstr("no CPU of the cpu_atom PMU is online"));
+}
+
 TEST(Admission, OtherPeopleNeedSystemWide) {
   for (const char* steps : {"open a dummy target=all cpu=0", "open a dummy flags=cgroup",
                             "spawn t uid=1", "open a msr/event=0/"}) {

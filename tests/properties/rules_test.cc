@@ -550,16 +550,34 @@ TEST(Judge, OnASharedMachineACounterMustRunIfItJustRanAlone) {
 }
 
 TEST(Judge, AThrottledSamplerMayStopItsGroupOnlyOnNewerKernels) {
-  const auto abstains_on = [](const char* kernel, uint32_t first_record) {
+  const auto is_excused_on = [](const char* kernel, uint32_t first_record) {
     Doctored recording("spe");
     recording.machine.kernel = kernel;
     recording.open("c").attr.sample_period = 1000;
     recording.header(PERF_RECORD_ITRACE_START).type = first_record;
-    return !abstentions_of("trace.workload-present", recording).empty();
+    return !judge(Machine(recording.machine), recording.program, recording.transcript)
+                .has_applied("trace.workload-present");
   };
-  EXPECT_TRUE(abstains_on("6.16.0", PERF_RECORD_THROTTLE));
-  EXPECT_FALSE(abstains_on("6.16.0", PERF_RECORD_ITRACE_START));
-  EXPECT_FALSE(abstains_on("6.12.0", PERF_RECORD_THROTTLE));
+  EXPECT_TRUE(is_excused_on("6.16.0", PERF_RECORD_THROTTLE));
+  EXPECT_FALSE(is_excused_on("6.16.0", PERF_RECORD_ITRACE_START));
+  EXPECT_FALSE(is_excused_on("6.12.0", PERF_RECORD_THROTTLE));
+}
+
+TEST(Judge, AMemberCountsOnlyWhileItsLeadersCgroupRuns) {
+  const auto signatures_under = [](const std::string& target) {
+    Doctored recording("probes");
+    recording.program = {};
+    recording.transcript.steps.clear();
+    put_first(
+        recording,
+        "open a dummy disabled cpu=0 target=" + target +
+            "\nopen b kprobe/rename/ group=a target=all cpu=0\nioctl a enable\nrename\nread b\n",
+        {0});
+    return signatures_in(recording);
+  };
+  const auto missed = testing::Contains("read.count-known:missing:kprobe");
+  EXPECT_THAT(signatures_under("all"), missed);
+  EXPECT_THAT(signatures_under("cgroup"), testing::Not(missed));
 }
 
 TEST(Judge, A32BitProgramMustOutliveItsProbe) {
