@@ -8,6 +8,7 @@
 
 #include "abi/model_abi.h"
 #include "properties/judge.h"
+#include "properties/state/run.h"
 #include "tests/properties/doctor.h"
 
 namespace pmucheck {
@@ -555,8 +556,9 @@ TEST(Judge, AThrottledSamplerMayStopItsGroupOnlyOnNewerKernels) {
     recording.machine.kernel = kernel;
     recording.open("c").attr.sample_period = 1000;
     recording.header(PERF_RECORD_ITRACE_START).type = first_record;
-    return !judge(Machine(recording.machine), recording.program, recording.transcript)
-                .has_applied("trace.workload-present");
+    const Machine machine(recording.machine);
+    const pmucheck::Run run(machine, recording.program, recording.transcript);
+    return run.watched(run.final_state().find("a"), run.works.at(0)) == Tri::kMaybe;
   };
   EXPECT_TRUE(is_excused_on("6.16.0", PERF_RECORD_THROTTLE));
   EXPECT_FALSE(is_excused_on("6.16.0", PERF_RECORD_ITRACE_START));
