@@ -37,7 +37,7 @@ std::vector<Signal> take_signals() {
     Signal& signal = signals.emplace_back(Signal{details.si_signo, details.si_code});
     // libc has no name for si_perf_data, which follows the address.
     if (signal.number == SIGTRAP)
-      std::memcpy(&signal.data, &details.si_addr + 1, sizeof signal.data);
+      std::memcpy(&signal.data, static_cast<const void*>(&details.si_addr + 1), sizeof signal.data);
   }
   return signals;
 }

@@ -69,9 +69,8 @@ std::optional<uint64_t> parse_number(std::string_view text) {
   const bool hexadecimal = text.starts_with("0x") || text.starts_with("0X");
   if (hexadecimal) text.remove_prefix(2);
   uint64_t value = 0;
-  const char* end = text.data() + text.size();
-  const auto parsed = std::from_chars(text.data(), end, value, hexadecimal ? 16 : 10);
-  if (parsed.ec != std::errc() || parsed.ptr != end) return std::nullopt;
+  const auto parsed = std::from_chars(text.begin(), text.end(), value, hexadecimal ? 16 : 10);
+  if (parsed.ec != std::errc() || parsed.ptr != text.end()) return std::nullopt;
   return value;
 }
 

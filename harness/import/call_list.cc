@@ -198,6 +198,7 @@ void CallList::work() {
     add({op::Enable{event}});
   }
   std::vector<ActorRef> workers;
+  workers.reserve(actors_.size());
   for (const auto& [task, name] : actors_) workers.push_back(name);
   if (workers.empty()) workers.emplace_back();
   for (const ActorRef& worker : workers) {

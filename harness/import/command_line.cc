@@ -146,7 +146,7 @@ class PerfEmulator {
     Attr& attr = event.open.attr;
     const bool fires_by_itself = event.open.event.pmu == "tracepoint" ||
                                  event.open.event.pmu == "breakpoint" || is_trace(event.open);
-    if (attr.sample_period != 0 && !(fires_by_itself && attr.sample_period == 1)) return {};
+    if (attr.sample_period != 0 && (!fires_by_itself || attr.sample_period != 1)) return {};
     const std::optional<std::string> count = command_.value_of("count");
     const std::string frequency = command_.value_of("freq").value_or("");
     const std::string term = count ? "period=" + *count

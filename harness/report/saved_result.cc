@@ -23,7 +23,7 @@ Result<Enum> enumerator(const std::string& name, std::initializer_list<std::stri
 
 // Reading a member that is null gives the default, as for one that is absent.
 template <typename T>
-T member(const SortedJson& json, const char* key, T otherwise = {}) {
+T member(const SortedJson& json, const char* key, const T& otherwise = {}) {
   const auto found = json.find(key);
   return found == json.end() || found->is_null() ? otherwise : found->get<T>();
 }

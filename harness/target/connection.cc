@@ -72,6 +72,7 @@ void Connection::flush() {
 bool Connection::exchange(int wait_ms) {
   flush();
   std::vector<pollfd> waits;
+  waits.reserve(ports_.size() + 1);
   for (const Fd& port : ports_)
     waits.push_back({port.get(), static_cast<int16_t>(POLLIN | (outgoing_.empty() ? 0 : POLLOUT))});
   waits.push_back({console_.get(), POLLIN});

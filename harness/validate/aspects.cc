@@ -52,6 +52,7 @@ void add_call(const AspectList& list, const Run& run, const Moment& moment) {
   const StepResult& result = *moment.result;
   list.add(std::string(kAnswer), answer_to(*moment.step, result));
   std::vector<std::string> signals;
+  signals.reserve(result.signals.size());
   for (const Signal& signal : result.signals)
     signals.push_back(fmt::format("signal {} with code {} and data {:#x}", signal.number,
                                   signal.code, signal.data));
@@ -91,6 +92,7 @@ void add_view(const AspectList& list, const RingView& view, const RingView* befo
 
 void add_trace(const AspectList& list, const trace::Decoded& decoded) {
   std::vector<std::string> features;
+  features.reserve(decoded.features.size());
   for (const auto& [feature, count] : decoded.features) features.emplace_back(name_of(feature));
   list.add("what the trace holds", features.empty() ? "nothing" : join(features, ", "));
   uint64_t loops = 0;

@@ -15,7 +15,7 @@ std::string without_comments(std::string text) {
   for (size_t at = 0; at < text.size(); ++at) {
     if (text[at] == '"' || text[at] == '\'') {
       const char quote = text[at];
-      while (++at < text.size() && text[at] != quote && text[at] != '\n')
+      for (++at; at < text.size() && text[at] != quote && text[at] != '\n'; ++at)
         at += text[at] == '\\' ? 1 : 0;
     } else if (text.compare(at, 2, "/*") == 0 || text.compare(at, 2, "//") == 0) {
       const bool is_block = text[at + 1] == '*';
@@ -50,8 +50,8 @@ std::string_view SourceText::operator[](unsigned number) const {
 
 bool SourceText::has_code(unsigned number) const {
   const std::vector<std::string_view> words = words_in((*this)[number]);
-  return !words.empty() && !is_label(number) &&
-         !(words.size() == 1 && (words[0] == "else" || words[0] == "do"));
+  const bool is_a_lone_keyword = words.size() == 1 && (words[0] == "else" || words[0] == "do");
+  return !words.empty() && !is_label(number) && !is_a_lone_keyword;
 }
 
 bool SourceText::only_declares(unsigned number) const {
@@ -93,8 +93,9 @@ unsigned SourceText::enclosing(unsigned number) const {
   const unsigned top = top_of(number);
   unsigned outer = statement_at(number).first;
   const size_t depth = indent(outer);
-  while (outer > top && --outer > top &&
-         (indent(outer) >= depth || !has_code(outer) || is_directive(outer))) {
+  while (outer > top) {
+    --outer;
+    if (indent(outer) < depth && has_code(outer) && !is_directive(outer)) break;
   }
   return std::max(outer, top);
 }

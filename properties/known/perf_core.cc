@@ -40,6 +40,14 @@ Triggers reads_after_other_tasks_work(const Timeline& timeline) {
   return triggers;
 }
 
+void let_the_switch_end(const Timeline& timeline, const Trigger& trigger, Rewrite& rewrite) {
+  if (timeline.raced(trigger.culprit - 1)) {
+    rewrite.step(trigger.culprit - 1).leave_alone();
+    rewrite.step(trigger.culprit).leave_alone();
+  }
+  rewrite.put_before(trigger.culprit, {{op::Sleep{}}});
+}
+
 // Without its control page, an area's records cannot be seen.
 Triggers truncations_seen_or_not(const Timeline& timeline) {
   Triggers triggers = truncations(timeline);
@@ -319,8 +327,7 @@ std::span<const Defect> perf_core_defects() {
                     {"counter.scheduling", "accepted-group-waited"},
                     {"read.times", "enabled-but-not-running"}},
        .find_triggers = reads_after_other_tasks_work,
-       .take_out = [](const Timeline&, const Trigger& trigger,
-                      Rewrite& rewrite) { rewrite.put_before(trigger.culprit, {{op::Sleep{}}}); }},
+       .take_out = let_the_switch_end},
       {.id = "late-sibling-idle",
        .summary = "A sibling of another PMU that starts after its leader stays idle until the next "
                   "switch.",

@@ -246,7 +246,8 @@ void Mover::use_what_is_left(int event) {
     const int next = dice.pick(left);
     if (at(next).data_mapped && !at(next).aux_mapped && dice.chance(70)) add<op::Unmap>(next);
     add<op::Close>(next);
-    if ((left = still_open()).empty()) return;
+    left = still_open();
+    if (left.empty()) return;
     if (dice.chance(40)) use_once(*this, dice.pick(left));
     if (dice.chance(40)) work(dice.pick(left));
     add<op::Read>(dice.pick(left));

@@ -113,9 +113,9 @@ void add_pairings(const Pmu& pmu, const Pmu& core, Scenarios& all) {
       all.add(pmu,
               fmt::format("{}-{}", spe_first ? "then-counter" : "after-counter",
                           grouped ? "grouped" : "separate"),
-              control + (spe_first ? spe + other : other + spe) +
-                  fmt::format("ioctl {} enable on={}\nioctl {} enable\n", spe_first ? "c" : "s",
-                              cpu, spe_first ? "s" : "c") +
+              fmt::format("{}{}ioctl {} enable on={}\nioctl {} enable\n", control,
+                          spe_first ? spe + other : other + spe, spe_first ? "c" : "s", cpu,
+                          spe_first ? "s" : "c") +
                   Scenarios::work(pmu) + "ioctl s disable\nioctl c disable\nread c\n",
               {"trace.workload-present", "read.count-advances"});
     }
