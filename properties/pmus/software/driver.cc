@@ -76,15 +76,14 @@ void add_lives(const Pmu& software, Scenarios& all) {
           {"read.time-spent"});
   // As perf opens them. Time passes also for the event of a CPU on which the child never runs.
   // The first event keeps the two tasks from swapping contexts, so that the copies end.
-  all.add(software, "time-on-each-cpu",
-          fmt::format(
-              "open own dummy:u\n"
-              "open a task-clock:u inherit cpu={0} read_format=time_enabled+time_running\n"
-              "open b task-clock:u inherit cpu={1} read_format=time_enabled+time_running\n"
-              "spawn p process cpu={1}\nlinger ms=20 spinning by=p\nlinger ms=20 spinning by=p\n"
-              "linger ms=20 spinning by=p\nlinger ms=20 spinning by=p\nexit p\nread a\nread b\n",
-              all.machine.usable_cpus.front(), all.machine.usable_cpus.back()),
-          {"read.time-spent"});
+  all.add(
+      software, "time-on-each-cpu",
+      fmt::format("open own dummy:u\n"
+                  "open a task-clock:u inherit cpu={0} read_format=time_enabled+time_running\n"
+                  "open b task-clock:u inherit cpu={1} read_format=time_enabled+time_running\n"
+                  "spawn p process cpu={1}\nlinger ms=80 spinning by=p\nexit p\nread a\nread b\n",
+                  all.machine.usable_cpus.front(), all.machine.usable_cpus.back()),
+      {"read.time-spent"});
   all.add(software, "mapped-file",
           "open a dummy:u mmap mmap2 build_id\nopen b dummy:u mmap mmap2\nmap a pages=1\nmap b "
           "pages=1\ncall\n",
