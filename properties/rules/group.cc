@@ -86,7 +86,8 @@ void check_late_siblings(const Run& run, Verdict& verdict) {
       if (run.may_have_stalled(index, reading.step)) break;
       for (const WorkDone& work : run.works) {
         if (work.step > reading.step || !reading.counts.time_running ||
-            run.watched(index, work) == Tri::kYes || run.watched(index, work, true) != Tri::kYes ||
+            run.watched(index, work) == Tri::kYes ||
+            run.watched(index, work, Run::Trust::kLateStart) != Tri::kYes ||
             verdict.abstains(run.machine.clock_is_coarse, kCoarseClock))
           continue;
         const State& state = *run.moments[work.step].after;

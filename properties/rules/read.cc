@@ -147,7 +147,7 @@ void check_advances(const Run& run, Verdict& verdict) {
       for (const WorkDone& work : run.works) {
         if (work.step > since && work.step < now.step && work.was_executed &&
             work.loops >= kDefaultLoops)
-          was_counted = std::max(was_counted, run.watched(index, work));
+          was_counted = std::max(was_counted, run.watched(index, work, Run::Trust::kControl));
       }
       if (was_counted != Tri::kNo &&
           !verdict.abstains(was_counted == Tri::kMaybe, kMayNotHaveRun)) {

@@ -254,11 +254,12 @@ bool Run::may_be_throttled_by_a_member(int index, int step) const {
 }
 
 // Counters are multiplexed when they are short, unless a later read shows that they were not.
-bool Run::had_its_counter(int index, int step) const {
+bool Run::had_its_counter(int index, int step, Trust trust) const {
   const auto holds_one = [](const EventState& other) {
     return other.is_alive() && other.needs_counter();
   };
-  if ((!moments[step].after->shares_counters() || has_control(index)) &&
+  if ((!moments[step].after->shares_counters() ||
+       (trust == Trust::kControl && has_control(index))) &&
       std::ranges::count_if(moments[step].after->events, holds_one) == 1)
     return true;
   return std::ranges::any_of(readings[index], [step](const Reading& reading) {
@@ -282,7 +283,7 @@ bool Run::has_peer(int index) const {
                      [&](const EventState& other) { return other.driver == event(index).driver; });
 }
 
-Tri Run::watched(int index, const WorkDone& work, bool trust_late_start) const {
+Tri Run::watched(int index, const WorkDone& work, Trust trust) const {
   const State& state = *moments[work.step].after;
   if (index >= std::ssize(state.events)) return Tri::kNo;
   const EventState& event = state.events[index];
@@ -290,12 +291,13 @@ Tri Run::watched(int index, const WorkDone& work, bool trust_late_start) const {
   if (event.cpu && event.cpu != work.cpu) return Tri::kNo;
   Tri answer = std::min(state.running(index), event.in_cgroup ? state.follows(index, work.actor)
                                                               : follows(index, work.actor));
-  if (event.started_late && !trust_late_start) answer = std::min(answer, Tri::kMaybe);
+  if (event.started_late && trust != Trust::kLateStart) answer = std::min(answer, Tri::kMaybe);
   for (const int member : state.group_of(index)) {
     const EventState& other = state.events[member];
     const bool may_gate = member != index && may_have_stalled(member, work.step);
-    const bool may_be_absent = other.pmu == nullptr || !other.pmu->serves(work.cpu) ||
-                               (other.needs_counter() && !had_its_counter(member, work.step));
+    const bool may_be_absent =
+        other.pmu == nullptr || !other.pmu->serves(work.cpu) ||
+        (other.needs_counter() && !had_its_counter(member, work.step, trust));
     if (may_gate || may_be_absent) answer = std::min(answer, Tri::kMaybe);
   }
   const bool may_be_idle =

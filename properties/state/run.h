@@ -106,8 +106,10 @@ class Run {
   int writer_of(const RingHistory& ring, const RawRecord& record) const;
   // Whether it was counting or tracing that work, leaving aside its own buffer and filter.
   // Whether a sibling starts at all when it is switched on after its leader is one rule's question,
-  // so that a failure there is not reported by every other.
-  Tri watched(int event, const WorkDone& work, bool trust_late_start = false) const;
+  // so that a failure there is not reported by every other. So is whether a counter that ran alone
+  // runs again on a shared machine.
+  enum class Trust { kNothing, kLateStart, kControl };
+  Tri watched(int event, const WorkDone& work, Trust trust = Trust::kNothing) const;
   // Whether its trace must show that work, unless a loss is reported.
   Tri traced(int event, const WorkDone& work) const;
   // Whether a buffer of its own may have filled by then, which can switch it off now or later.
@@ -153,7 +155,7 @@ class Run {
   void add_work(const Moment& moment);
   bool has_control(int event) const;
   bool may_be_throttled_by_a_member(int event, int step) const;
-  bool had_its_counter(int event, int step) const;
+  bool had_its_counter(int event, int step, Trust trust) const;
   bool may_be_held_back(int event, const State& state) const;
 
   std::vector<State> states_;
