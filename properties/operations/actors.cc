@@ -13,6 +13,11 @@ void affect(const op::Spawn& spawn, const Transition& transition) {
 }
 
 void affect(const AnyOf<op::Exit, op::Exec> auto& ending, const Transition& transition) {
+  // Its kernel workers end with an exec too.
+  for (const ActorState& worker : transition.state.actors) {
+    if (worker.is_nameless && !worker.has_exited && worker.by == ending.actor)
+      transition.state.end_task(worker.name, false);
+  }
   transition.state.end_task(ending.actor, transition.step.is<op::Exec>());
 }
 

@@ -582,6 +582,21 @@ TEST(Judge, AMemberCountsOnlyWhileItsLeadersCgroupRuns) {
   EXPECT_THAT(signatures_under("cgroup"), testing::Not(missed));
 }
 
+TEST(Judge, AnExecEndsTheCopyOfAKernelWorker) {
+  const auto signatures_after = [](const std::string& step) {
+    Doctored recording("probes");
+    recording.program = {};
+    recording.transcript.steps.clear();
+    put_first(recording, "open a dummy inherit\nspawn t process\n" + step +
+                             " by=t\nexec t\nopen b dummy inherit group=a\n");
+    recording.answer("open b", ENODEV);
+    return signatures_in(recording);
+  };
+  const auto refused = testing::Contains(testing::HasSubstr("valid-call-refused"));
+  EXPECT_THAT(signatures_after("sleep"), refused);
+  EXPECT_THAT(signatures_after("offload"), testing::Not(refused));
+}
+
 TEST(Judge, A32BitProgramMustOutliveItsProbe) {
   Doctored recording("probes");
   put_first(recording, "spawn p process\nopen y uprobe/compat,retprobe/ target=p\nexec p compat\n");
