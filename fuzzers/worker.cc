@@ -271,8 +271,7 @@ class Worker : ProgramRunner {
     Execution execution = TRY(execute());
     if (execution.examined.transcript.ending == Ending::kRefused) return {};
     count(execution);
-    last_fault_ = {!execution.examined.judgement.faults.empty(),
-                   execution.examined.transcript.ending >= Ending::kTargetDied};
+    last_fault_ = FaultEffect::of(execution.examined);
     if (execution.is_novel || !entry_name.empty()) {
       CorpusEntry entry{to_text(execution.program), build_, std::move(execution.features)};
       const std::string name = entry_name.empty() ? name_for(entry) : entry_name;

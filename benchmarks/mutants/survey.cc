@@ -57,8 +57,7 @@ class Surveyor : public ProgramRunner {
       places.push_back(place);
       found.programs.resize(place + 1, program);
     }
-    return FaultEffect{!examined.judgement.faults.empty(),
-                       examined.transcript.ending >= Ending::kTargetDied};
+    return FaultEffect::of(examined);
   }
 
   fuzz::IndexedCorpus found;

@@ -120,6 +120,10 @@ class CheckLoop {
 
 }  // namespace
 
+FaultEffect FaultEffect::of(const Examined& examined) {
+  return {!examined.judgement.faults.empty(), examined.transcript.ending > Ending::kRefused};
+}
+
 Status run_check_loop(const BootPlan& plan, ProgramRunner& runner) {
   return CheckLoop(plan, runner).run();
 }

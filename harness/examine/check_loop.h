@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/duration.h"
+#include "examine/examiner.h"
 #include "examine/race_search.h"
 #include "program/text.h"
 #include "properties/generators/generator.h"
@@ -25,6 +26,8 @@ struct FixedProgram {
 struct FaultEffect {
   bool was_injected = false;
   bool kernel_died = false;
+
+  static FaultEffect of(const Examined& examined);
 };
 
 class ProgramRunner {

@@ -93,8 +93,7 @@ Result<FaultEffect> Checker::run_with_fault(const Program& program) {
   const Examined examined = TRY(examine(program, Depth::kQuick));
   TRY(account({program}, examined, Depth::kQuick, "generated, with a fault"));
   show_progress("fault injection");
-  return FaultEffect{!examined.judgement.faults.empty(),
-                     examined.transcript.ending > Ending::kRefused};
+  return FaultEffect::of(examined);
 }
 
 Status Checker::run_generated(Generated generated) {

@@ -102,6 +102,10 @@ std::vector<std::string> CoreSightSource::all_sinks() const {
   return all;
 }
 
+bool CoreSightSource::reaches(std::string_view sink) const {
+  return std::ranges::count(all_sinks(), sink) != 0;
+}
+
 CoreSightTopology CoreSightTopology::discover(const Snapshot& snapshot) {
   CoreSightTopology topology;
   const std::vector<std::string> devices = snapshot.children(kCoreSightDirectory);

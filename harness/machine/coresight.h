@@ -17,6 +17,7 @@ struct CoreSightSource {
   std::string own_sink;            // Its CPU's TRBE, if that is known.
 
   std::vector<std::string> all_sinks() const;
+  bool reaches(std::string_view sink) const;
 };
 
 struct CoreSightDevice {

@@ -62,7 +62,9 @@ Pmu discover_pmu(const Machine& machine, const std::string& name, uint32_t type)
   pmu.address_filters = parse_number(machine.file(directory + "nr_addr_filters")).value_or(0);
   pmu.backing = backing_of(pmu, machine);
   pmu.is_replayed = pmu.is_in_core() && machine.has_core_model;
-  pmu.is_system = is_system_kind(pmu.kind) && !machine.files.contains(directory + "cpus");
+  const bool is_for_some_cores = machine.files.contains(directory + "cpus");
+  pmu.is_system = is_system_kind(pmu.kind) && !is_for_some_cores;
+  pmu.has_no_cpu_online = is_for_some_cores && !lists_cpus;
   return pmu;
 }
 

@@ -38,6 +38,7 @@ struct Pmu {
   bool is_replayed = false;
   // It counts for a device, a package or the whole machine, and is known by its sysfs files alone.
   bool is_system = false;
+  bool has_no_cpu_online = false;
   bool has_gauges = false;  // An event has a NAME.snapshot file.
 
   bool is_trace() const;

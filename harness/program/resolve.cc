@@ -223,8 +223,7 @@ Result<ResolvedEvent> resolve_event(const op::Open& open, const Machine& machine
       open.event.pmu.empty() ? find_built_in(open.event.terms.at(0).name)->kind : open.event.pmu;
   resolved.pmu = machine.find_pmu(name);
   if (resolved.pmu == nullptr) return input_error("there is no {} PMU", printable(name));
-  const std::string cpus = fmt::format("{}/{}/cpus", kPmuDirectory, resolved.pmu->name);
-  if (machine.files.contains(cpus) && machine.file(cpus).empty())
+  if (resolved.pmu->has_no_cpu_online)
     return input_error("no CPU of the {} PMU is online", printable(name));
   resolved.attr.type = resolved.pmu->type;
   for (const Term& term : open.event.terms)

@@ -197,7 +197,7 @@ class Lane : public ProgramRunner {
   bool observe(const Program& program, const Examined& examined, const std::string& origin) {
     ResultBuilder& builder = result_.builder;
     builder.count(program, examined.judgement);
-    last_fault_.was_injected = !examined.judgement.faults.empty();
+    last_fault_ = FaultEffect::of(examined);
     for (const Violation& violation : examined.judgement.violations)
       builder.note(Finding::of(violation, program, test_.machine(kPatched)), origin);
     logging::progress(

@@ -222,6 +222,15 @@ std::span<const Defect> arm_system_defects() {
        .take_out = shorten_run,
        .is_avoided = true,
        .lingers = true},
+      {.id = "alibaba-stale-overflow",
+       .summary = "The Alibaba Driveway driver warns if an event goes between its overflow and the "
+                  "interrupt.",
+       .severity = Severity::kWarning,
+       .privilege = kCpuWatcher,
+       .pmu = "ali_drw*",
+       .symptoms = {{"kernel.log-clean", "warning-in-ali_drw_pmu_isr"}},
+       .find_triggers = long_runs,
+       .take_out = shorten_run},
       {.id = "pair-shares-a-counter",
        .summary = "On HiSilicon PCIe and HNS3 PMUs, two members with one event code share a "
                   "counter, which stops when either does.",

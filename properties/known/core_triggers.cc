@@ -174,6 +174,11 @@ void drop_culprit(const Timeline& /*timeline*/, const Trigger& trigger, Rewrite&
   rewrite.drop(trigger.culprit);
 }
 
+void take_turns(const Timeline& timeline, const Trigger& trigger, Rewrite& rewrite) {
+  rewrite.step(trigger.culprit).leave_alone();
+  if (timeline.raced(trigger.culprit)) rewrite.step(trigger.culprit + 1).leave_alone();
+}
+
 void drop_fault(const Timeline& timeline, const Trigger& trigger, Rewrite& rewrite) {
   const std::vector<Step>& steps = timeline.run.program.steps;
   const int next = trigger.culprit + 1;

@@ -41,10 +41,8 @@ Triggers reads_after_other_tasks_work(const Timeline& timeline) {
 }
 
 void let_the_switch_end(const Timeline& timeline, const Trigger& trigger, Rewrite& rewrite) {
-  if (timeline.raced(trigger.culprit - 1)) {
-    rewrite.step(trigger.culprit - 1).leave_alone();
-    rewrite.step(trigger.culprit).leave_alone();
-  }
+  if (timeline.raced(trigger.culprit - 1))
+    take_turns(timeline, {.culprit = trigger.culprit - 1}, rewrite);
   rewrite.put_before(trigger.culprit, {{op::Sleep{}}});
 }
 
@@ -137,6 +135,33 @@ Triggers filters_naming_a_task(const Timeline& timeline) {
   }));
 }
 
+// These fire for another task than the one that runs, but only for its events on that CPU.
+Triggers idle_wakeup_tracepoints(const Timeline& timeline) {
+  Triggers triggers;
+  for (const Call& call : timeline.calls) {
+    for (int index = 0; index < std::ssize(call.after->events); ++index) {
+      const EventState& event = call.after->events[index];
+      const std::string& name = event.aim.tracepoint;
+      if (event.is_alive() && event.cpu && event.task != kEveryTask &&
+          (name.starts_with("sched:sched_wak") || name.starts_with("sched:sched_stat_")) &&
+          call.after->enabled(index) != Tri::kYes)
+        triggers.push_back({call.index, event.opened_at, {index}});
+    }
+  }
+  return triggers;
+}
+
+Triggers opens_joining_orphans(const Timeline& timeline) {
+  Triggers triggers;
+  for (const Call& call : timeline.calls) {
+    if (!call.did<op::Open>() || call.event == kNone) continue;
+    const EventState& leader = call.after->events[call.subject().leader];
+    if (leader.lost_aux_leader && (leader.attr.aux_pause || leader.attr.aux_resume))
+      triggers.push_back({call.index, leader.opened_at});
+  }
+  return triggers;
+}
+
 // Another size would not do, since a short attr.size hides that field from the kernel.
 void dump_no_stack(const Timeline& /*timeline*/, const Trigger& trigger, Rewrite& rewrite) {
   rewrite.operation<op::Open>(trigger.culprit).attr.sample_type &=
@@ -181,6 +206,14 @@ std::span<const Defect> perf_core_defects() {
        .symptoms = {{"kernel.log-clean", "warning-possible-circular-*-exec_update_lock-*"}},
        .find_triggers = filters_naming_a_task,
        .take_out = drop_culprit,
+       .is_avoided = true},
+      {.id = "orphan-revived",
+       .summary = "An event that pauses or resumes a trace gives a warning if another joins it "
+                  "after its leader has gone.",
+       .severity = Severity::kWarning,
+       .symptoms = {{"kernel.log-clean", "warning-in-perf_event_aux_pause"}},
+       .find_triggers = opens_joining_orphans,
+       .take_out = drop_aux_role,
        .is_avoided = true},
       {.id = "second-mapping-charge",
        .summary = "Mapping a buffer a second time skews the user's locked-memory charge.",
@@ -284,6 +317,17 @@ std::span<const Defect> perf_core_defects() {
              }
            },
        .is_avoided = true},
+      {.id = "wakeup-counts-while-off",
+       .summary = "A tracepoint that fires for another task than the one that runs, such as "
+                  "sched_waking, counts while its event is disabled.",
+       .privilege = kKernelWatcher,
+       .pmu = "tracepoint",
+       .symptoms = {{"ioctl.enable-disable", "counts-while-off"}, {"ioctl.reset", "count-remains"}},
+       .find_triggers = idle_wakeup_tracepoints,
+       .take_out =
+           [](const Timeline&, const Trigger& trigger, Rewrite& rewrite) {
+             rewrite.operation<op::Open>(trigger.culprit).event.terms = {{"sched:sched_switch"}};
+           }},
       {.id = "child-time-lost",
        .summary =
            "A child that ends adds too little time_enabled to an event that was not running.",
@@ -322,10 +366,11 @@ std::span<const Defect> perf_core_defects() {
       {.id = "read-during-switch",
        .summary = "A read while the event's task is being switched out gives its new count with "
                   "times that are old or half updated.",
-       .symptoms = {{"read.count-advances", "never-ran"},
-                    {"group.sibling-starts", "idle"},
-                    {"counter.scheduling", "accepted-group-waited"},
-                    {"read.times", "enabled-but-not-running"}},
+       .symptoms =
+           {{"read.count-advances", "never-ran"},
+            {"group.sibling-starts", "idle"},
+            {.rule = "counter.scheduling", .clause = "accepted-group-waited", .needs_race = true},
+            {.rule = "read.times", .clause = "enabled-but-not-running", .needs_race = true}},
        .find_triggers = reads_after_other_tasks_work,
        .take_out = let_the_switch_end},
       {.id = "late-sibling-idle",

@@ -21,11 +21,6 @@ Triggers raced_calls_where(const Timeline& timeline, Test test) {
   return triggers;
 }
 
-void take_turns(const Timeline& timeline, const Trigger& trigger, Rewrite& rewrite) {
-  rewrite.step(trigger.culprit).leave_alone();
-  if (timeline.raced(trigger.culprit)) rewrite.step(trigger.culprit + 1).leave_alone();
-}
-
 Triggers enables_during_trace(const Timeline& timeline) {
   return raced_calls_where(timeline, [](const Call& call, const Call& other) {
     return call.did<op::Enable>() && call.subject().is_trace() && other.did<op::Work>();

@@ -42,6 +42,7 @@ class Timeline {
   bool raced(int step) const {
     return run.program.races_at(step) || std::ranges::count(run.races, step) != 0;
   }
+  bool is_in_race(int step) const { return raced(step) || (step > 0 && raced(step - 1)); }
   // The step that made an AUX area.
   int step_that_mapped(int area) const;
 

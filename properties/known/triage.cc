@@ -89,10 +89,12 @@ std::vector<const Defect*> name_suspects(const Timeline& timeline,
     triggered.push_back(defect);
     for (Violation& violation : violations) {
       const Symptom* symptom = defect->symptom_of(violation);
+      if (symptom == nullptr) continue;
       const auto trigger = std::ranges::find_if(triggers, [&](const Trigger& candidate) {
-        return can_explain(candidate, violation, timeline);
+        return can_explain(candidate, violation, timeline) &&
+               (!symptom->needs_race || timeline.is_in_race(candidate.step));
       });
-      if (symptom == nullptr || trigger == triggers.end()) continue;
+      if (trigger == triggers.end()) continue;
       // A death in the defect's own function shows by itself that the trigger ran.
       const bool is_proven = timeline.has_reached(trigger->step) || symptom->clause != "*";
       (is_proven ? violation.suspects : violation.unproven_suspects).emplace_back(defect->id);

@@ -45,6 +45,8 @@ Triggers etfs_beside_other_sinks(const Timeline& timeline);
 
 void drop_culprit(const Timeline& timeline, const Trigger& trigger, Rewrite& rewrite);
 void drop_fault(const Timeline& timeline, const Trigger& trigger, Rewrite& rewrite);
+// The culprit no longer races with the next step, and nothing is injected into it.
+void take_turns(const Timeline& timeline, const Trigger& trigger, Rewrite& rewrite);
 // The culprit opens its event enabled, or no longer disables it.
 void keep_enabled(const Timeline& timeline, const Trigger& trigger, Rewrite& rewrite);
 // The culprit no longer samples, pauses or feeds its leader's trace.

@@ -137,7 +137,7 @@ std::vector<unsigned> cpus_for(const op::Open& open, const Pmu& pmu, const Machi
     if (!term.name.starts_with('@')) continue;
     std::erase_if(cpus, [&](unsigned cpu) {
       const CoreSightSource* source = machine.coresight.source_of(cpu);
-      return source == nullptr || std::ranges::count(source->all_sinks(), term.name.substr(1)) == 0;
+      return source == nullptr || !source->reaches(term.name.substr(1));
     });
   }
   return cpus.empty() ? machine.cpus_for(pmu) : cpus;

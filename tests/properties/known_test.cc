@@ -140,6 +140,7 @@ const std::vector<TriggerCase>& trigger_cases() {
       {"alibaba-cpumask", "system ali_drw_0 -", wide("a ali_drw_0//") + "offline cpu=0\n"},
       {"alibaba-cycles-wrap", "system ali_drw_0 -", wide("a ali_drw_0//") + long_run},
       {"ccn-stale-overflow", "system ccn -", wide("a ccn//") + wide("b ccn//") + long_run},
+      {"alibaba-stale-overflow", "system ali_drw_1 -", wide("a ali_drw_1//") + long_run},
       {"lap-lost", "system", wide("a acme//") + long_run},
       {"pair-shares-a-counter", "system", two_of("acme")},
       {"group-unchecked", "system", two_of("acme")},
@@ -186,6 +187,7 @@ const std::vector<TriggerCase>& trigger_cases() {
       {"huge-ring", "pt-full", "open a dummy\nmap a pages=1\n", [](R& r) { r.operation<op::Map>("map a").pages = uint64_t{1} << 40; }},
       {"huge-area-warns", "pt-full", area_of("a", "intel_pt//"), [](R& r) { r.operation<op::MapAux>("map-aux").pages = 1 << 30; r.answer("map-aux", ENOMEM); }},
       {"filter-lock-order", "pt-full", "open a intel_pt//\nioctl a set-filter filter=\"start 1@/proc/x/y\"\n"},
+      {"orphan-revived", "pt-full", "open a intel_pt//\nopen b page-faults aux_resume group=a\nclose a\nopen d dummy group=b\n", [](R& r) { r.answer("open b", 0); r.answer("open d", 0); }},
       {"second-mapping-charge", "pt-full", "open a dummy\nmap a pages=1\nmap a pages=1\n"},
       {"aux-fault-leaks", "pt-full", area_of("a", "intel_pt//"), [](R& r) { fault(r, "map-aux", ENOMEM); }},
       {"failed-sibling-leaks", "pt-full", "open a intel_pt//\nopen b dummy group=a aux_sample_size=8\n", [](R& r) { fault(r, "open b", ENOMEM); }},
@@ -194,6 +196,7 @@ const std::vector<TriggerCase>& trigger_cases() {
       {"second-sampler", "pt-full", "open a page-faults sample_period=1\nopen b page-faults sample_period=1\n"},
       {"inherit-stat-swap", "pt-full", "open a page-faults inherit inherit_stat\nopen b dummy inherit\nspawn t\n"},
       {"uprobe-inherit-swap", "probes", "open a uprobe/plain/ inherit\nspawn p process\n"},
+      {"wakeup-counts-while-off", "probes", "open a tracepoint/sched:sched_waking/ disabled cpu=0\n"},
       {"child-time-lost", "pt-full", "open a task-clock inherit read_format=time_enabled cpu=0\nspawn t cpu=1\nexit t\n"},
       {"idle-after-cgroup-event", "pt-full", "open b dummy target=cgroup cpu=0\nopen a task-clock disabled target=all cpu=0\n"},
       {"open-during-switch", "pt-full", "spawn t busy\nopen a dummy target=t\n"},
@@ -302,6 +305,21 @@ bool is_live(const char* id, const char* kernel) {
   Snapshot snapshot;
   snapshot.kernel = kernel;
   return KnownDefects(Machine(snapshot)).has(*find_defect(id));
+}
+
+TEST(KnownDefects, ASymptomOfARaceIsNotClaimedWithoutOne) {
+  const auto suspects_after = [](const std::string& work) {
+    const Doctored made =
+        made_up("pt-full", "spawn t\nopen a task-clock target=t\n" + work + "\nread a\n");
+    const Machine machine(made.machine);
+    const pmucheck::Run run(machine, made.program, made.transcript);
+    std::vector<Violation> violations = {
+        {"read.times", "enabled-but-not-running", "software", "a", {.left = {.step = 3}}}};
+    name_suspects(Timeline(run), violations);
+    return violations.front().suspects;
+  };
+  EXPECT_THAT(suspects_after("work by=t race"), testing::Contains("read-during-switch"));
+  EXPECT_THAT(suspects_after("work by=t"), testing::IsEmpty());
 }
 
 TEST(KnownDefects, LastUntilTheyAreFixed) {

@@ -24,11 +24,11 @@ class CoreScenarios {
     add("migration", migration + fmt::format("work on={}\nread a\n", cpu_), {"counter.count"});
     add("pinned",
         open("a", "instructions", "pinned") + many(12, "") + "work loops=1000000\nsleep\nread a\n",
-        {});
+        {"counter.scheduling"});
     add("full-group", open("a", "instructions") + many(12, "group=a") + "work\nread a\n",
         {"counter.scheduling"});
-    add("multiplexing", take_turns(12, ""), {});
-    add("exclusive-turns", take_turns(3, "exclusive"), {});
+    add("multiplexing", take_turns(12, ""), {"counter.scheduling"});
+    add("exclusive-turns", take_turns(3, "exclusive"), {"counter.scheduling"});
     const bool must_ask = pmu_.formats.contains("rdpmc");
     add("rdpmc",
         open("a", must_ask ? "instructions,rdpmc" : "instructions") +

@@ -25,8 +25,7 @@ std::string sink_of(const EventState& event) {
 }
 
 bool reaches(const CoreSightSource& source, const std::string& sink) {
-  return sink.empty() ? !source.all_sinks().empty()
-                      : std::ranges::count(source.all_sinks(), sink) != 0;
+  return sink.empty() ? !source.all_sinks().empty() : source.reaches(sink);
 }
 
 // Whether it surely writes through a TRBE, which is the default sink wherever there is one.
