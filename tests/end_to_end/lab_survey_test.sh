@@ -19,6 +19,9 @@ holds review.json '.pmus | any(.name == "intel_pt" and .backing == "model")'
 exits 0 survey amd.tar.gz --lab "$lab" --variant zen2-server --free-running --only scenarios --pmu amd_l3 \
   --model "$lab" --json amd.json
 holds amd.json '.model | (.lab | contains("zen2-server for system")) and .scenarios > 0 and (.differences | all(.topic == "scenario"))'
+exits 0 survey core.tar.gz --lab "$lab" --variant zen4 --free-running --only scenarios --pmu ibs_op \
+  --model "$lab" --json core.json
+holds core.json '.model | (.lab | contains("zen4 for core")) and .scenarios > 0 and (.differences | all(.topic == "scenario"))'
 
 head -c "$(($(stat -c %s board.tar.gz) / 2))" board.tar.gz >half.tar.gz
 exits 64 review half.tar.gz --model none

@@ -550,6 +550,20 @@ TEST(Judge, OnASharedMachineACounterMustRunIfItJustRanAlone) {
   EXPECT_THAT(signatures_after_running(50), testing::Not(stood_still));
 }
 
+TEST(Judge, HardwareOwesItsContextIdsOnlyToTheFirstPidNamespace) {
+  const auto signatures_in_namespace = [](const char* link) {
+    Doctored recording("cs-etr");
+    recording.machine.emulated = recording.machine.has_models = false;
+    recording.machine.files[kPidNamespace] = link;
+    recording.transcript.tid += 1;
+    return signatures_in(recording);
+  };
+  const auto other_id =
+      testing::Contains(testing::StartsWith("trace.right-thread:other-context-id"));
+  EXPECT_THAT(signatures_in_namespace("pid:[4026531836]"), other_id);
+  EXPECT_THAT(signatures_in_namespace("pid:[4026532201]"), testing::Not(other_id));
+}
+
 TEST(Judge, AThrottledSamplerMayStopItsGroupOnlyOnNewerKernels) {
   const auto is_excused_on = [](const char* kernel, uint32_t first_record) {
     Doctored recording("spe");
