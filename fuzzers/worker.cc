@@ -344,7 +344,8 @@ class Worker : ProgramRunner {
   void report(const Sighting& sighting) {
     const Finding& finding = sighting.finding;
     WorkerUpdate::Found& found = update_.findings.emplace_back(WorkerUpdate::Found{finding});
-    const bool is_unexplained = has_upset_kernel(sighting.run) || sighting.program.steps.empty();
+    const bool is_unexplained =
+        has_upset_kernel(sighting.run) || sighting.program.steps.empty() || finding.replays != 0;
     if (!finding.known && finding.reproduced == 0 && is_unexplained) {
       for (const Program& program : recent_) found.programs_before.push_back(to_text(program));
     }

@@ -150,6 +150,13 @@ Status Examiner::finish_all() {
   return {};
 }
 
+Status Examiner::renew_guest() {
+  TRY(finish_all());
+  if (keeps_gcov_) TRY(save_gcov());
+  replace_guest();
+  return {};
+}
+
 // Whatever was under way is still waiting, and goes to the next guest.
 void Examiner::replace_guest() {
   target_->discard();

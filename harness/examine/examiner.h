@@ -93,6 +93,8 @@ class Examiner {
                                         : lab::SourcePlace();
   }
 
+  // The next program gets a new guest.
+  Status renew_guest();
   Status keep_a_spare_guest() { return target_->keep_a_spare(); }
 
   // From now on, saves a live guest's gcov data before replacing it.

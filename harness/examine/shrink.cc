@@ -37,7 +37,7 @@ class Shrinker {
     constexpr unsigned kMostReplays = 100;
     constexpr unsigned kMostAttempts = 40;
     logging::debug("shrinking {}", finding_.signature);
-    const size_t budget = ending() == Ending::kHung ? 25 : is_costly_ ? 150 : 400;
+    const size_t budget = ending() == Ending::kHung ? 25 : is_costly_ ? kCostlyBudget : 400;
     replay(is_costly_ ? 1 : 5);
     // A miss is cheap even where a success is not, so a flaky finding gets its rate measured.
     const unsigned most_replays = depth_ == Depth::kRepeated ? 5 : kMostReplays;
@@ -56,6 +56,7 @@ class Shrinker {
         confirmations_ = kStrictConfirmations;
         reduce({}, budget);
       }
+      if (leans_on_earlier_runs()) reduce_on_fresh_kernels(original);
     }
     TRY(health_);
     finding_.interleaving =
@@ -65,6 +66,8 @@ class Shrinker {
 
  private:
   static constexpr unsigned kStrictConfirmations = 10;
+  static constexpr size_t kCostlyBudget = 150;
+  static constexpr unsigned kRunsOnAFreshKernel = 3;
 
   Ending ending() const { return best_.run.transcript.ending; }
 
@@ -75,6 +78,34 @@ class Shrinker {
     minimize(best_.program, predicate, budget);
     if (ending() != Ending::kHung || goes_on())
       replay(is_costly_ ? 2 * attempts_ : std::max(10U, 3 * attempts_));
+  }
+
+  // A run can leave the kernel so that an innocent program shows the finding every time.
+  bool leans_on_earlier_runs() {
+    return !is_costly_ && attempts_ == 1 && examiner_.machine().emulated && goes_on() &&
+           !shows_on_a_fresh_kernel(Program(best_.program));
+  }
+
+  void reduce_on_fresh_kernels(const Sighting& original) {
+    best_ = original;
+    if (shows_on_a_fresh_kernel(original.program)) {
+      const auto predicate = [this](const Program& candidate) {
+        const std::optional<Program> program = goes_on() ? aimed(candidate) : std::nullopt;
+        return program && shows_on_a_fresh_kernel(*program);
+      };
+      minimize(best_.program, predicate, kCostlyBudget);
+    }
+    finding_.replays = finding_.reproduced = 0;
+    for (; finding_.replays < kRunsOnAFreshKernel; ++finding_.replays)
+      finding_.reproduced += shows_on_a_fresh_kernel(Program(best_.program)) ? 1 : 0;
+  }
+
+  bool shows_on_a_fresh_kernel(const Program& program) {
+    if (health_) health_ = examiner_.renew_guest();
+    for (unsigned run = 0; run < kRunsOnAFreshKernel; ++run) {
+      if (shows(program)) return true;
+    }
+    return false;
   }
 
   bool is_flakier_than(const Finding& original) const {

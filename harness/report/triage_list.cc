@@ -70,6 +70,9 @@ std::string what_to_do_about(const Finding& finding) {
                : "nothing";
   if (finding.rule == "user.expectation")
     return "see each step's result with 'pmucheck replay --trace'";
+  if (finding.replays != 0 && finding.reproduced == 0)
+    return "it did not come again, so it is rare or needs what earlier programs left behind; try "
+           "'pmucheck replay --repeat 1000', or the whole run with its --seed";
   if (finding.replays != 0 && 2 * finding.reproduced <= finding.replays)
     return "it seldom repeats, so try 'pmucheck replay --repeat 1000' before you believe it";
   const bool may_be_abused = severity_of(finding) <= Severity::kLeak;

@@ -132,6 +132,35 @@ TEST_F(Shrinking, MeasuresHowOftenAFlakyFindingComes) {
   EXPECT_NEAR(1.0 * sighting.finding.reproduced / sighting.finding.replays, 0.25, 0.05);
 }
 
+// From a rename until the next boot, the kernel warns at each sleep.
+class ShrinkingOnASpoiltKernel : public Shrinking {
+ protected:
+  void SetUp() override {
+    warn_if([this](const Program& program) {
+      if (mentions(program, "rename")) spoilt_boot = kernel.boots;
+      return spoilt_boot == kernel.boots && mentions(program, "sleep");
+    });
+  }
+
+  unsigned spoilt_boot = 0;
+};
+
+TEST_F(ShrinkingOnASpoiltKernel, KeepsTheStepThatSpoilsIt) {
+  Sighting sighting = sort(program_of("work\nrename\ntouch\nsleep")).at(0);
+  must(shrink(examiner, known, sighting));
+  EXPECT_EQ(sighting.program, program_of("rename\nsleep"));
+  EXPECT_EQ(sighting.finding.reproduced, 3U);
+}
+
+TEST_F(ShrinkingOnASpoiltKernel, DoesNotBlameALaterProgram) {
+  ASSERT_THAT(sort(program_of("rename")), testing::IsEmpty());
+  Sighting sighting = sort(program_of("work\nsleep")).at(0);
+  must(shrink(examiner, known, sighting));
+  EXPECT_EQ(sighting.program, program_of("work\nsleep"));
+  EXPECT_EQ(sighting.finding.replays, 3U);
+  EXPECT_EQ(sighting.finding.reproduced, 0U);
+}
+
 TEST_F(Shrinking, DoesNotSlideIntoAKnownDefect) {
   // The sampler opens, and so is a trigger, only once shrinking has taken the sleep away.
   kernel.bug = [](const Program& program, Transcript& transcript) {

@@ -553,7 +553,7 @@ TEST(Judge, OnASharedMachineACounterMustRunIfItJustRanAlone) {
 TEST(Judge, HardwareOwesItsContextIdsOnlyToTheFirstPidNamespace) {
   const auto signatures_in_namespace = [](const char* link) {
     Doctored recording("cs-etr");
-    recording.machine.emulated = recording.machine.has_models = false;
+    recording.machine.emulated = false;
     recording.machine.files[kPidNamespace] = link;
     recording.transcript.tid += 1;
     return signatures_in(recording);
