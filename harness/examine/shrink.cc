@@ -66,6 +66,7 @@ class Shrinker {
 
  private:
   static constexpr unsigned kStrictConfirmations = 10;
+  static constexpr unsigned kLeastReplays = 10;
   static constexpr size_t kCostlyBudget = 150;
   static constexpr unsigned kRunsOnAFreshKernel = 3;
 
@@ -77,7 +78,7 @@ class Shrinker {
       origin.shrink(predicate, budget / 20);
     minimize(best_.program, predicate, budget);
     if (ending() != Ending::kHung || goes_on())
-      replay(is_costly_ ? 2 * attempts_ : std::max(10U, 3 * attempts_));
+      replay(is_costly_ ? 2 * attempts_ : std::max(kLeastReplays, 3 * attempts_));
   }
 
   // A run can leave the kernel so that an innocent program shows the finding every time.
@@ -95,9 +96,8 @@ class Shrinker {
       };
       minimize(best_.program, predicate, kCostlyBudget);
     }
-    finding_.replays = finding_.reproduced = 0;
-    for (; finding_.replays < kRunsOnAFreshKernel; ++finding_.replays)
-      finding_.reproduced += shows_on_a_fresh_kernel(Program(best_.program)) ? 1 : 0;
+    if (health_) health_ = examiner_.renew_guest();
+    replay(kLeastReplays);
   }
 
   bool shows_on_a_fresh_kernel(const Program& program) {

@@ -149,7 +149,7 @@ TEST_F(ShrinkingOnASpoiltKernel, KeepsTheStepThatSpoilsIt) {
   Sighting sighting = sort(program_of("work\nrename\ntouch\nsleep")).at(0);
   must(shrink(examiner, known, sighting));
   EXPECT_EQ(sighting.program, program_of("rename\nsleep"));
-  EXPECT_EQ(sighting.finding.reproduced, 3U);
+  EXPECT_EQ(sighting.finding.reproduced, 10U);
 }
 
 TEST_F(ShrinkingOnASpoiltKernel, DoesNotBlameALaterProgram) {
@@ -157,7 +157,7 @@ TEST_F(ShrinkingOnASpoiltKernel, DoesNotBlameALaterProgram) {
   Sighting sighting = sort(program_of("work\nsleep")).at(0);
   must(shrink(examiner, known, sighting));
   EXPECT_EQ(sighting.program, program_of("work\nsleep"));
-  EXPECT_EQ(sighting.finding.replays, 3U);
+  EXPECT_EQ(sighting.finding.replays, 10U);
   EXPECT_EQ(sighting.finding.reproduced, 0U);
 }
 
