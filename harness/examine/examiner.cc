@@ -53,8 +53,15 @@ Result<Examined> Examiner::assess(const Program& program, Transcript transcript)
                                     std::ranges::any_of(program.steps, [](const Step& step) {
                                       return step.race && step.is<op::Set>();
                                     });
+  const auto lingers = [&](const Defect* defect) {
+    return defect->lingers ||
+           std::ranges::any_of(examined.judgement.violations, [&](const Violation& violation) {
+             const Symptom* symptom = defect->symptom_of(violation);
+             return symptom != nullptr && symptom->lingers;
+           });
+  };
   if (examined.needs_fresh_kernel() || has_spoilt_a_setting ||
-      std::ranges::any_of(live_defects_in(examined.judgement), &Defect::lingers)) {
+      std::ranges::any_of(live_defects_in(examined.judgement), lingers)) {
     if (keeps_gcov_ && examined.transcript.ending == Ending::kFinished) TRY(save_gcov());
     has_lost_gcov_ |= examined.transcript.ending > Ending::kRefused;
     replace_guest();

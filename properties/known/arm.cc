@@ -91,7 +91,7 @@ std::span<const Defect> arm_defects() {
        .privilege = kFailedAllocation,
        .pmu = "cs_etm",
        .symptoms = {{"leak.kernel-memory", "*-in-_coresight_build_path"},
-                    {"cs.all-returned", "runtime-pm-count"}},
+                    {.rule = "cs.all-returned", .clause = "runtime-pm-count", .lingers = true}},
        .find_triggers = faulted_areas,
        .take_out = drop_fault},
       {.id = "cs-opener-exited",

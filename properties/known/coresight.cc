@@ -321,7 +321,7 @@ std::span<const Defect> coresight_defects() {
        .privilege = kFailedAllocation,
        .pmu = "cs_etm",
        .symptoms = {{"leak.kernel-memory", "*-in-_coresight_build_path"},
-                    {"cs.all-returned", "runtime-pm-count"}},
+                    {.rule = "cs.all-returned", .clause = "runtime-pm-count", .lingers = true}},
        .find_triggers = faulted_sessions,
        .take_out = drop_fault},
       {.id = "cs-clocks-stay-on",

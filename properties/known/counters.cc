@@ -1,6 +1,7 @@
 // Known defects that show with the CPU's own counters.
 #include <cerrno>
 
+#include "base/text.h"
 #include "properties/known/triggers.h"
 
 namespace pmucheck {
@@ -77,6 +78,21 @@ Triggers second_precise_events(const Timeline& timeline) {
     return call.did<op::Open>() && is_precise(call.subject()) &&
            std::ranges::any_of(call.before->events, is_precise);
   }));
+}
+
+Triggers opens_for_trace_output(const Timeline& timeline) {
+  return calls_where(timeline, [](const Call& call) {
+    return call.did<op::Open>() && call.subject().attr.aux_output && !call.subject().attr.freq;
+  });
+}
+
+Triggers shows_of_hybrid_events(const Timeline& timeline) {
+  Triggers triggers;
+  for (const Call& call : timeline.calls) {
+    if (call.did<op::Show>() && matches_glob("pmu/cpu_*/events/*", call.step->get<op::Show>().file))
+      triggers.push_back({call.index, call.index});
+  }
+  return triggers;
 }
 
 Triggers opens_with_hardware_index(const Timeline& timeline) {
@@ -216,6 +232,18 @@ std::span<const Defect> counter_defects() {
            [](const Timeline&, const Trigger& trigger, Rewrite& rewrite) {
              rewrite.operation<op::Open>(trigger.culprit).attr.precise_ip = 0;
            }},
+      {.id = "pebs-into-trace-uncounted",
+       .summary = "The count of a PEBS event that writes into a PT trace goes back, since the "
+                  "periods for which the hardware reloaded its counter are never added.",
+       .symptoms = {{"read.count-monotonic", "decreased", "core"}},
+       .find_triggers = opens_for_trace_output,
+       .take_out = drop_aux_role},
+      {.id = "hybrid-event-padded",
+       .summary = "On a hybrid chip, the sysfs file of an event that differs between the cores can "
+                  "end in zero bytes.",
+       .symptoms = {{"sysfs.show", "not-text", "core"}},
+       .find_triggers = shows_of_hybrid_events,
+       .take_out = drop_culprit},
       {.id = "empty-branch-stack",
        .summary = "A sample without branch records lacks the hw_idx that was asked for.",
        .symptoms = {{"rec.framing", "sample-layout"}},

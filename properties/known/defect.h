@@ -22,6 +22,7 @@ struct Symptom {
   std::string_view clause = "*";  // A glob.
   std::string_view pmu;           // If it shows with only one of the defect's PMUs.
   int64_t least_observed = std::numeric_limits<int64_t>::min();
+  bool lingers = false;     // Once it has shown, later programs can get the blame for it.
   bool needs_race = false;  // It comes only if the trigger's step was in one.
 };
 

@@ -114,8 +114,9 @@ Triggers late_siblings(const Timeline& timeline) {
 // A leader that only a mapping keeps alive takes no ioctl, so it gets a descriptor for longer.
 void restart_leader(const Timeline& timeline, const Trigger& trigger, Rewrite& rewrite) {
   const std::string& leader = timeline.event(trigger.victims.back()).name;
+  const int last = trigger.culprit + (timeline.raced(trigger.culprit) ? 1 : 0);
   for (const Call& call : timeline.calls) {
-    if (call.index < trigger.culprit && call.did<op::Close>() && call.step->subject() == leader)
+    if (call.index <= last && call.did<op::Close>() && call.step->subject() == leader)
       rewrite.drop(call.index);
   }
   rewrite.put_after(trigger.culprit, {{op::Disable{leader}}, {op::Enable{leader}}});

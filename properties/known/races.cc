@@ -46,6 +46,18 @@ Triggers interleaved_mappings(const Timeline& timeline) {
   return triggers;
 }
 
+Triggers closes_during_a_fork(const Timeline& timeline) {
+  const auto keeps_call_stacks = [](const EventState& event) {
+    return event.attr.inherit &&
+           (event.attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK) != 0;
+  };
+  return harming_anything(raced_calls_where(timeline, [&](const Call& call, const Call& other) {
+    return call.did<op::Close, op::Unmap, op::UnmapAux>() &&
+           other.did<op::Spawn, op::Offload, op::Call>() &&
+           std::ranges::any_of(call.before->events, keeps_call_stacks);
+  }));
+}
+
 constexpr int64_t kX86Lap = int64_t{1} << 48;
 
 Triggers overflows_in_an_update(const Timeline& timeline) {
@@ -95,6 +107,16 @@ std::span<const Defect> race_defects() {
                      .least_observed = kX86Lap},
                     {.rule = "counter.count", .clause = "too-high", .least_observed = kX86Lap / 2}},
        .find_triggers = overflows_in_an_update,
+       .take_out = take_turns},
+      {.id = "fork-during-close",
+       .summary = "With an inherited event that records call stacks, a fork during the close of "
+                  "another event gives a warning.",
+       .severity = Severity::kWarning,
+       .since = {6, 2},
+       .fixed_in = KernelVersion(7, 3),
+       .symptoms = {{"kernel.log-clean", "warning-in-__perf_event_task_sched_out"},
+                    {"kernel.log-clean", "warning-in-perf_event_context_sched_out"}},
+       .find_triggers = closes_during_a_fork,
        .take_out = take_turns},
       {.id = "raced-mapping-charge",
        .summary = "A user's locked-memory charge can leak in a race.",

@@ -93,6 +93,14 @@ bool takes_one_thing(const Program& program) {
   return removals.size() == 1;
 }
 
+// An area's path is released some time after the area has gone.
+bool may_hold_a_path(const State& state) {
+  return !state.sysfs.sessions.empty() ||
+         std::ranges::any_of(state.areas, [&](const AreaState& area) {
+           return state.events[state.rings[area.ring].owner].kind() == "cs_etm";
+         });
+}
+
 // The first unbind also undoes what the boot did for the device, so the start is no yardstick.
 void check_leftovers(const Run& run, Verdict& verdict) {
   std::vector<const Moment*> earlier;
@@ -122,7 +130,11 @@ void check_leftovers(const Run& run, Verdict& verdict) {
     const Verdict::Subject subject(kind_changed_by(*moment.step, run.machine));
     const std::map<std::string, uint64_t>& then = (*before)->result->census->held;
     for (const auto& [what, count] : census->held) {
-      if (!then.contains(what)) continue;
+      if (!then.contains(what) ||
+          verdict.abstains(what == "references" && (may_hold_a_path(*moment.after) ||
+                                                    may_hold_a_path(*(*before)->after)),
+                           "a CoreSight path may hold references to its devices"))
+        continue;
       verdict.expect_equal(subject,
                            fmt::format("{}-after-{}", printable(what),
                                        moment.result->error != 0 ? "failed-probe" : "removal"),

@@ -91,8 +91,8 @@ struct EventState {
   // Its CPU, or its PMU, may have gone, and then it stays off for good.
   bool may_be_stranded = false;
   bool lost_aux_leader = false;
-  bool may_lack_paths =
-      false;  // After a fault, CoreSight leaves out the CPU that it was setting up.
+  // CoreSight leaves out a CPU if a fault comes in setting it up, or a device on its way has gone.
+  bool may_lack_paths = false;
   // A sysfs session or a reader may have kept it from its path, or added to its trace.
   bool met_sysfs_mode = false;
   bool period_was_set = false;

@@ -101,6 +101,7 @@ const std::vector<TriggerCase>& trigger_cases() {
   static const std::vector<TriggerCase> kCases = {
       {"enable-lost-to-truncation", "pt-full", "spawn t\n" + area_of("a", "intel_pt//") + "work race\nioctl a enable by=t\n"},
       {"bts-snapshot-rewinds", "pebs", area_of("a", "intel_bts//") + "open b cycles\nwork\n", [](R& r) { r.operation<op::MapAux>("map-aux").readonly = true; }},
+      {"fork-during-close", "pebs", "spawn r\nopen a cycles inherit sample_type=branch_stack branch_sample_type=call_stack\nopen b dummy\nclose b by=r race\nspawn t\n"},
       {"raced-mapping-charge", "pt-full", "spawn t\nopen a dummy\nmap a pages=1\nmap-elsewhere a race\npoll a by=t\n", [](R& r) { r.step("poll a").operation = op::Unmap{"a"}; }},
       {"update-delays-sample", "pebs", "open a cycles sample_period=1000\nread a inject=overflow at=x86_perf_event_update\n"},
       {"update-adds-a-lap", "pebs", "open a cycles\nread a inject=overflow at=x86_perf_event_update\n"},
@@ -170,6 +171,8 @@ const std::vector<TriggerCase>& trigger_cases() {
       {"tmc-restart-after-pause", "cs-etr", "open a cs_etm//\nopen b dummy group=a\n", [](R& r) { r.open("b").attr.aux_pause = 1; }},
       {"pebs-new-period", "pebs", "open a cycles disabled precise_ip=1 sample_period=9000\nioctl a enable\nioctl a period value=5000\n"},
       {"rdpmc-offset-unsigned", "pebs", "open a cycles\nioctl a reset\n"},
+      {"pebs-into-trace-uncounted", "pebs", "open a intel_pt//\nopen b branches aux_output precise_ip=1 sample_period=9000 group=a\n"},
+      {"hybrid-event-padded", "pebs", "show file=\"pmu/cpu_atom/events/slots\"\n"},
       {"lbr-second-filter", "pebs", "open a cycles sample_period=9000 sample_type=branch_stack branch_sample_type=any\nopen b cycles sample_period=9000 sample_type=branch_stack branch_sample_type=cond\n"},
       {"pebs-stale-read", "pebs", "open a cycles sample_period=9000 precise_ip=1\nopen b branches sample_period=9000 precise_ip=1\n"},
       {"empty-branch-stack", "pebs", "open a cycles sample_period=9000 sample_type=branch_stack branch_sample_type=any+hw_index\n"},
