@@ -176,7 +176,7 @@ bool has_adaptive_pebs(const Machine& machine) {
 Triggers hotplugs_with_adaptive_pebs(const Timeline& timeline) {
   Triggers triggers;
   for (const Call& call : timeline.calls) {
-    if (call.did<op::Offline>() && has_adaptive_pebs(timeline.run.machine))
+    if (call.did<op::Offline, op::Suspend>() && has_adaptive_pebs(timeline.run.machine))
       triggers.push_back({call.index, call.index});
   }
   return triggers;
@@ -302,7 +302,7 @@ std::span<const Defect> counter_defects() {
       {.id = "pebs-after-hotplug",
        .summary = "From Ice Lake on, precise samples can be wrong on a CPU that has been offline.",
        .severity = Severity::kWarning,
-       .privilege = "root, for the hotplug",
+       .privilege = "root, for a hotplug or a suspend",
        .symptoms = {{"sample.precise"},
                     {"kernel.log-clean", "warning-in-*setup_pebs_*"},
                     {"counter.periods"},

@@ -26,6 +26,7 @@ void predict(const op::DetachBpf& /*unjudged*/, const Situation& /*situation*/,
 
 void affect(const op::SetBpf& set, const Transition& transition) {
   transition.event().bpf = set.does;
+  transition.event().bpf_is_linked = set.link;
 }
 
 void affect(const op::DetachBpf& /*detach*/, const Transition& transition) {

@@ -46,7 +46,10 @@ void affect(const op::Open& open, const Transition& transition) {
 }
 
 void affect(const op::Close& /*close*/, const Transition& transition) {
-  transition.event().fd_open = false;
+  EventState& event = transition.event();
+  event.fd_open = false;
+  // The agent closes its link too.
+  if (event.bpf_is_linked) event.bpf.reset();
 }
 
 // As in an open, a hardware member may move the group.

@@ -71,6 +71,7 @@ struct EventState {
   int ring = kNone;
   std::string filter;
   Number bpf;  // What its program does.
+  bool bpf_is_linked = false;
 
   Tri on = Tri::kNo;
   bool needs_restart = false;    // It was on when it could not start, so it may be idle.

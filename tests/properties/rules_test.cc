@@ -564,6 +564,28 @@ TEST(Judge, HardwareOwesItsContextIdsOnlyToTheFirstPidNamespace) {
   EXPECT_THAT(signatures_in_namespace("pid:[4026532201]"), testing::Not(other_id));
 }
 
+TEST(Judge, ACoreSightAreaMayBeRefusedWhileADeviceIsAway) {
+  Doctored recording("cs-etr");
+  recording.answer("map-aux", ENOMEM);
+  const auto refused = testing::Contains("aux.mmap-shape:valid-call-refused:cs_etm");
+  EXPECT_THAT(signatures_in(recording), refused);
+  put_first(recording, "unbind device=\"funnel0\"\n");
+  EXPECT_THAT(signatures_in(recording), testing::Not(refused));
+}
+
+TEST(State, ALinkedProgramGoesWithItsEventsDescriptor) {
+  const Machine machine(recorded("probes").machine);
+  const auto program_left_by = [&](const std::string& attachment) {
+    State state{.machine = &machine};
+    const Program program = program_of("open a task-clock sample_period=100000\nmap a pages=1\n" +
+                                       attachment + "\nclose a\n");
+    for (const Step& step : program.steps) state.apply(step, true);
+    return state.events.front().bpf;
+  };
+  EXPECT_EQ(program_left_by("ioctl a set-bpf does=drop"), op::SetBpf::kDrop);
+  EXPECT_FALSE(program_left_by("ioctl a set-bpf does=drop link"));
+}
+
 TEST(Judge, AThrottledSamplerMayStopItsGroupOnlyOnNewerKernels) {
   const auto is_excused_on = [](const char* kernel, uint32_t first_record) {
     Doctored recording("spe");
