@@ -335,7 +335,8 @@ class Worker : ProgramRunner {
         unshrunk.push_back(std::move(sighting));
     }
     for (Sighting& sighting : unshrunk) TRY(shrink_in_time(sighting));
-    recent_.push_back(std::move(execution.program));
+    // An audit's finding may have no program.
+    if (!execution.program.steps.empty()) recent_.push_back(std::move(execution.program));
     if (recent_.size() > kMostProgramsBefore) recent_.pop_front();
     if (is_lost || (!unshrunk.empty() && has_upset_kernel(examined))) recent_.clear();
     return {};

@@ -163,6 +163,17 @@ Triggers opens_joining_orphans(const Timeline& timeline) {
   return triggers;
 }
 
+Triggers cpu_events_for_rare_records(const Timeline& timeline) {
+  return calls_where(timeline, [](const Call& call) {
+    const Attr& attr = call.subject().attr;
+    const bool is_listed = attr.mmap || attr.mmap_data || attr.mmap2 || attr.comm ||
+                           attr.comm_exec || attr.task || attr.ksymbol || attr.context_switch ||
+                           attr.text_poke || attr.bpf_event;
+    return call.did<op::Open>() && call.subject().task == kEveryTask && !is_listed &&
+           (attr.cgroup || attr.namespaces);
+  });
+}
+
 // Another size would not do, since a short attr.size hides that field from the kernel.
 void dump_no_stack(const Timeline& /*timeline*/, const Trigger& trigger, Rewrite& rewrite) {
   rewrite.operation<op::Open>(trigger.culprit).attr.sample_type &=
@@ -328,6 +339,17 @@ std::span<const Defect> perf_core_defects() {
        .take_out =
            [](const Timeline&, const Trigger& trigger, Rewrite& rewrite) {
              rewrite.operation<op::Open>(trigger.culprit).event.terms = {{"sched:sched_switch"}};
+           }},
+      {.id = "side-band-unlisted",
+       .summary = "A CPU's event gets no CGROUP or NAMESPACES records unless it also asks for "
+                  "another kind of side-band record.",
+       .privilege = kCpuWatcher,
+       .symptoms = {{"rec.side-band", "no-cgroup-record"},
+                    {"rec.side-band", "no-namespaces-record"}},
+       .find_triggers = cpu_events_for_rare_records,
+       .take_out =
+           [](const Timeline&, const Trigger& trigger, Rewrite& rewrite) {
+             rewrite.operation<op::Open>(trigger.culprit).attr.ksymbol = 1;
            }},
       {.id = "child-time-lost",
        .summary =

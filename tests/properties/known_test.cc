@@ -200,6 +200,7 @@ const std::vector<TriggerCase>& trigger_cases() {
       {"inherit-stat-swap", "pt-full", "open a page-faults inherit inherit_stat\nopen b dummy inherit\nspawn t\n"},
       {"uprobe-inherit-swap", "probes", "open a uprobe/plain/ inherit\nspawn p process\n"},
       {"wakeup-counts-while-off", "probes", "open a tracepoint/sched:sched_waking/ disabled cpu=0\n"},
+      {"side-band-unlisted", "pt-full", "open a dummy cgroup target=all cpu=0\n"},
       {"child-time-lost", "pt-full", "open a task-clock inherit read_format=time_enabled cpu=0\nspawn t cpu=1\nexit t\n"},
       {"idle-after-cgroup-event", "pt-full", "open b dummy target=cgroup cpu=0\nopen a task-clock disabled target=all cpu=0\n"},
       {"open-during-switch", "pt-full", "spawn t busy\nopen a dummy target=t\n"},

@@ -114,6 +114,11 @@ TEST(Races, NeedTwoActorsAndNothingOfEachOther) {
   EXPECT_THAT(refusal("work by=t race\nexit t\n"), testing::HasSubstr("is not racing"));
 }
 
+TEST(RaceSites, NeedAStepToStartFrom) {
+  SeededDice dice(1);
+  EXPECT_FALSE(choose_race_site(Machine(recorded("pt-full").machine), {}, std::nullopt, dice));
+}
+
 TEST(RaceSites, PairEveryKindOfCallAndCanRun) {
   const Machine machine(recorded("race").machine);
   SeededDice dice(1);
