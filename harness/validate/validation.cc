@@ -9,6 +9,7 @@
 #include "lab/uapi.h"
 #include "validate/debug_pass.h"
 #include "validate/lane.h"
+#include "validate/new_pmus.h"
 
 namespace pmucheck {
 namespace {
@@ -148,7 +149,6 @@ class Validation {
     return {};
   }
 
-  // They have no base to be compared with, so each finding that is no known defect is the patch's.
   Status check_new_pmus(const lab::Lab& lab, std::optional<uint64_t> cases) {
     CheckSettings settings{{.rules = settings_.rules, .seed = seed()}};
     settings.target = settings_.target;
@@ -156,18 +156,21 @@ class Validation {
     settings.pmus = trial_.evidence.new_pmus();
     settings.cases = cases;
     settings.jobs = settings_.jobs;
-    settings.keeps_gcov = lab.directory == kernels_.labs[kPatched].directory;
+    const bool is_debug_pass = lab.directory != kernels_.labs[kPatched].directory;
+    settings.keeps_gcov = !is_debug_pass;
     if (settings.pmus.empty() || was_interrupted()) return {};
     const Checked checked = TRY(check(settings));
     remark(
         fmt::format("{} programs ran on {}, which only the patched kernel has, in the {} profile",
                     checked.result.programs, printable(join(settings.pmus, ", ")), lab.profile));
     for (const Finding& finding : checked.result.findings) {
-      if (!finding.known && !trial_.evidence.has_seen(kBase, finding.signature))
-        trial_.evidence.add(
-            Proof{kPatched,
-                  {finding},
-                  fmt::format("on a new PMU, {} of {}", finding.reproduced, finding.replays)});
+      const auto start_base = [&]() -> Result<std::unique_ptr<Target>> {
+        TargetOptions target = settings_.target;
+        target.lab = (is_debug_pass ? *TRY(debug_plan(kBase)).lab : kernels_.labs[kBase]).directory;
+        target.variant = finding.variant;
+        return TRY(TargetPlan::make(target, seed())).start(0);
+      };
+      if (!finding.known) TRY(weigh_finding_on_new_pmu(finding, start_base, trial_.evidence));
     }
     const std::vector<std::string> paths = changed_paths();
     if (settings.keeps_gcov)

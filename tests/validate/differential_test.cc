@@ -3,6 +3,7 @@
 #include "abi/model_abi.h"
 #include "tests/examine/fake_target.h"
 #include "validate/debug_pass.h"
+#include "validate/new_pmus.h"
 
 namespace pmucheck {
 namespace {
@@ -117,6 +118,20 @@ TEST(RunCache, SparesTheBaseItsSoundRunsAndStillFindsARegression) {
   put_file(file, must(read_file(file)).substr(0, 30));
   TwoKernels after_damage{{in_both, in_both}};
   EXPECT_THAT(validate_with(after_damage), testing::Pair(1, 1));
+}
+
+TEST(NewPmu, AFindingIsThePatchsUnlessTheBaseShowsItToo) {
+  const auto verdict_with = [](const Bug& in_base, const std::string& event) {
+    TwoKernels kernels{{in_base, nullptr}};
+    const Finding finding{.signature = "kernel.log-clean:warning-in-reset_it:kernel",
+                          .program = "pmucheck-program 1\nopen a " + event + "\nioctl a reset\n"};
+    must(weigh_finding_on_new_pmu(finding, std::bind_front(kernels.starter(), kBase),
+                                  kernels.evidence));
+    return kernels.comparison().verdict();
+  };
+  EXPECT_EQ(verdict_with(warn_at_reset, "dummy"), "clean");
+  EXPECT_EQ(verdict_with(nullptr, "dummy"), "regressed");
+  EXPECT_EQ(verdict_with(warn_at_reset, "acme//"), "regressed");
 }
 
 TEST(DebugPass, StartsTheBaseOnlyForAReport) {
