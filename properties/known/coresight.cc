@@ -59,20 +59,6 @@ Triggers sessions_meeting_events(const Timeline& timeline, Test test) {
   return triggers;
 }
 
-template <typename Test>
-void add_steps_where(const Timeline& timeline, Triggers& triggers, Test test) {
-  for (const Call& call : timeline.calls) {
-    if (test(call)) triggers.push_back({call.index, call.index});
-  }
-}
-
-template <typename Test>
-Triggers steps_where(const Timeline& timeline, Test test) {
-  Triggers triggers;
-  add_steps_where(timeline, triggers, test);
-  return triggers;
-}
-
 bool has_helper(const Timeline& timeline, const std::string& name) {
   const auto& devices = timeline.run.machine.coresight.devices;
   return devices.contains(name) && !devices.at(name).helpers.empty();

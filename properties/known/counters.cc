@@ -87,12 +87,10 @@ Triggers opens_for_trace_output(const Timeline& timeline) {
 }
 
 Triggers shows_of_hybrid_events(const Timeline& timeline) {
-  Triggers triggers;
-  for (const Call& call : timeline.calls) {
-    if (call.did<op::Show>() && matches_glob("pmu/cpu_*/events/*", call.step->get<op::Show>().file))
-      triggers.push_back({call.index, call.index});
-  }
-  return triggers;
+  return steps_where(timeline, [](const Call& call) {
+    return call.did<op::Show>() &&
+           matches_glob("pmu/cpu_*/events/*", call.step->get<op::Show>().file);
+  });
 }
 
 Triggers opens_with_hardware_index(const Timeline& timeline) {
@@ -176,7 +174,7 @@ bool has_adaptive_pebs(const Machine& machine) {
 Triggers hotplugs_with_adaptive_pebs(const Timeline& timeline) {
   Triggers triggers;
   for (const Call& call : timeline.calls) {
-    if (call.did<op::Offline, op::Suspend>() && has_adaptive_pebs(timeline.run.machine))
+    if (takes_a_cpu(call) && has_adaptive_pebs(timeline.run.machine))
       triggers.push_back({call.index, call.index});
   }
   return triggers;
@@ -241,7 +239,7 @@ std::span<const Defect> counter_defects() {
       {.id = "hybrid-event-padded",
        .summary = "On a hybrid chip, the sysfs file of an event that differs between the cores can "
                   "end in zero bytes.",
-       .symptoms = {{"sysfs.show", "not-text", "core"}},
+       .symptoms = {{"sysfs.show", "ends-in-zeros", "core"}},
        .find_triggers = shows_of_hybrid_events,
        .take_out = drop_culprit},
       {.id = "empty-branch-stack",

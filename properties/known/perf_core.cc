@@ -174,6 +174,12 @@ Triggers cpu_events_for_rare_records(const Timeline& timeline) {
   });
 }
 
+Triggers faulted_calls(const Timeline& timeline) {
+  return steps_where(timeline, [](const Call& call) {
+    return call.may_have_faulted && call.step->is<op::Call>();
+  });
+}
+
 // Another size would not do, since a short attr.size hides that field from the kernel.
 void dump_no_stack(const Timeline& /*timeline*/, const Trigger& trigger, Rewrite& rewrite) {
   rewrite.operation<op::Open>(trigger.culprit).attr.sample_type &=
@@ -312,6 +318,14 @@ std::span<const Defect> perf_core_defects() {
              rewrite.operation<op::Open>(trigger.culprit).attr.inherit_stat = 0;
            },
        .is_avoided = true},
+      {.id = "uprobe-fault-leaks",
+       .summary = "A uprobe leaks after a fault in mapping its file, and can spoil later ones.",
+       .severity = Severity::kLeak,
+       .privilege = kFailedAllocation,
+       .pmu = "uprobe",
+       .symptoms = {{"kernel.log-clean", "uprobe-leak"}},
+       .find_triggers = faulted_calls,
+       .take_out = drop_fault},
       {.id = "uprobe-inherit-swap",
        .summary = "An inherited uprobe misses hits once a switch between parent and child has "
                   "swapped their events.",
@@ -334,7 +348,7 @@ std::span<const Defect> perf_core_defects() {
                   "sched_waking, counts while its event is disabled.",
        .privilege = kKernelWatcher,
        .pmu = "tracepoint",
-       .symptoms = {{"ioctl.enable-disable", "counts-while-off"}, {"ioctl.reset", "count-remains"}},
+       .symptoms = {{"ioctl.enable-disable", "counts-while-off"}},
        .find_triggers = idle_wakeup_tracepoints,
        .take_out =
            [](const Timeline&, const Trigger& trigger, Rewrite& rewrite) {

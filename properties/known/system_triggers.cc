@@ -34,10 +34,6 @@ Indices events_of(const Pmu* pmu, const Timeline& timeline) {
   return events;
 }
 
-bool takes_a_cpu(const Call& call) {
-  return call.did<op::Offline, op::Suspend>();
-}
-
 Triggers long_runs(const Timeline& timeline) {
   return beside_device_events(timeline, [](const Call& call, const EventState& /*event*/) {
     return call.did<op::Work>() && call.step->get<op::Work>().has_effect(PMUCHECK_EFFECT_LONG);
@@ -96,24 +92,18 @@ Triggers second_members(const Timeline& timeline) {
 
 // The agent brings back what the program does not, so taking a device away is enough.
 Triggers probes_of(const Timeline& timeline, std::string_view driver_glob) {
-  Triggers triggers;
-  for (const Call& call : timeline.calls) {
-    if (has_driver(timeline.run.machine, name_taken_by(*call.step), driver_glob))
-      triggers.push_back({call.index, call.index});
-  }
-  return triggers;
+  return steps_where(timeline, [&](const Call& call) {
+    return has_driver(timeline.run.machine, name_taken_by(*call.step), driver_glob);
+  });
 }
 
 Triggers failed_probes_of(const Timeline& timeline, std::string_view driver_glob) {
-  Triggers triggers;
-  for (const Call& call : timeline.calls) {
-    const auto is_its = [&](const std::string& name) {
-      return has_driver(timeline.run.machine, name, driver_glob);
-    };
-    if (call.may_have_faulted && std::ranges::any_of(probed_by(call), is_its))
-      triggers.push_back({call.index, call.index});
-  }
-  return triggers;
+  const auto is_its = [&](const std::string& name) {
+    return has_driver(timeline.run.machine, name, driver_glob);
+  };
+  return steps_where(timeline, [&](const Call& call) {
+    return call.may_have_faulted && std::ranges::any_of(probed_by(call), is_its);
+  });
 }
 
 void shorten_run(const Timeline& /*timeline*/, const Trigger& trigger, Rewrite& rewrite) {

@@ -34,7 +34,6 @@ Triggers opens_of(const Timeline& timeline, std::string_view glob, Test test) {
 }
 
 Indices events_of(const Pmu* pmu, const Timeline& timeline);
-bool takes_a_cpu(const Call& call);
 
 Triggers long_runs(const Timeline& timeline);
 // Whatever has a running event started once more: its own enable, or another's that shares its PMU.

@@ -16,6 +16,25 @@ Triggers calls_where(const Timeline& timeline, Test test) {
   return triggers;
 }
 
+// A trigger at each call that passes the test, which can harm anything.
+template <typename Test>
+void add_steps_where(const Timeline& timeline, Triggers& triggers, Test test) {
+  for (const Call& call : timeline.calls) {
+    if (test(call)) triggers.push_back({call.index, call.index});
+  }
+}
+
+template <typename Test>
+Triggers steps_where(const Timeline& timeline, Test test) {
+  Triggers triggers;
+  add_steps_where(timeline, triggers, test);
+  return triggers;
+}
+
+inline bool takes_a_cpu(const Call& call) {
+  return call.did<op::Offline, op::Suspend>();
+}
+
 // The same triggers, able to harm any event.
 Triggers harming_anything(Triggers triggers);
 

@@ -35,6 +35,14 @@ Triggers second_links(const Timeline& timeline) {
   });
 }
 
+// A link's registers are function 1 of one of the first four devices of its bus.
+Triggers removals_of_links(const Timeline& timeline) {
+  return steps_where(timeline, [](const Call& call) {
+    return call.did<op::Remove>() &&
+           matches_glob("*:0[1-4].1", call.step->get<op::Remove>().device);
+  });
+}
+
 }  // namespace
 
 std::span<const Defect> x86_system_defects() {
@@ -101,6 +109,15 @@ std::span<const Defect> x86_system_defects() {
        .pmu = "uncore_*upi",
        .symptoms = {{"model.register-use", "used-an-address-where-the-device-has-no*"}},
        .find_triggers = [](const Timeline& timeline) { return probes_of(timeline, "icx_uncore"); },
+       .take_out = keep_devices},
+      {.id = "uncore-links-held",
+       .summary = "The boot of an Ice Lake or Sapphire Rapids Xeon keeps a reference to each UPI "
+                  "link's device but the last, so a removal never frees it.",
+       .severity = Severity::kLeak,
+       .privilege = kAdministrator,
+       .pmu = "uncore_*upi",
+       .symptoms = {{"life.leftovers", "references-after-removal"}},
+       .find_triggers = removals_of_links,
        .take_out = keep_devices},
       {.id = "uncore-dead-after-rescan",
        .summary = "An uncore box on PCI that is probed after the boot has no CPU, and refuses "

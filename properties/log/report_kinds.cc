@@ -78,6 +78,7 @@ const ReportKind* kind_of_report(std::string_view message) {
       {"BUG: Bad rss-counter state*",          "bug-bad-rss-counter-state", kMemory, kTaints, kNowhere},
       {"*unreferenced object 0x*",             "memory-leak", kLeak, kGoesOn, kFirstFrame},
       {"kmemleak: * new suspected memory*",    "memory-leak", kLeak, kGoesOn, kNowhere},
+      {"uprobe: * leaking uprobe",             "uprobe-leak", kLeak, kTaints, kNowhere},
 
       // Lack of progress.
       {"INFO: task * blocked *for more than*", "hung-task",   kCrash, kStalls},

@@ -80,7 +80,7 @@ void predict(const op::MapAux& map, const Situation& situation, Prediction& pred
   } else if (event.is_trace()) {
     event.tracer()->vet_aux(event, map, *state.machine, prediction);
     // The way to its sink may lead through a device that has gone.
-    prediction.excuse(!state.has_all_devices() && event.kind() == "cs_etm", ENOMEM);
+    prediction.excuse(state.lacks_coresight_device() && event.kind() == "cs_etm", ENOMEM);
   } else if (event.driver != nullptr) {
     prediction.refuse(true, "aux.mmap-shape", "no-trace-pmu", EOPNOTSUPP);
   } else {
@@ -130,7 +130,7 @@ void affect(const op::MapAux& map, const Transition& transition) {
   EventState& event = state.events[index];
   if (event.aux_mapped || !event.data_mapped) return;
   event.aux_mapped = true;
-  event.may_lack_paths = transition.step.fail_nth || !state.has_all_devices();
+  event.may_lack_paths = transition.step.fail_nth || state.lacks_coresight_device();
   state.rings[event.ring].area = static_cast<int>(state.areas.size());
   state.areas.push_back(
       {event.ring, map.pages, map.offset.value_or(state.default_aux_offset(index)), map.readonly});

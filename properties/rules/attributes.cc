@@ -67,9 +67,12 @@ void check_show(const Run& run, Verdict& verdict) {
     const auto is_junk = [](uint8_t byte) {
       return std::isprint(byte) == 0 && std::isspace(byte) == 0;
     };
-    verdict.expect_equal(subject, "not-text",
+    const auto& data = moment.result->data;
+    const auto junk = std::ranges::find_if(data, is_junk);
+    const bool is_padded = std::count(junk, data.end(), 0) == data.end() - junk;
+    verdict.expect_equal(subject, is_padded ? "ends-in-zeros" : "not-text",
                          seen("the number of bytes that are no text",
-                              std::ranges::count_if(moment.result->data, is_junk), moment.index),
+                              std::ranges::count_if(data, is_junk), moment.index),
                          constant(0));
     if (is_fixed) expect_text(subject, "changed", moment, run.machine.file(path), verdict);
   }

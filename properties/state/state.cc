@@ -136,6 +136,13 @@ void State::strand_events_of(uint64_t cpu) {
   }
 }
 
+bool State::lacks_coresight_device() const {
+  return !unloaded_modules.empty() ||
+         std::ranges::any_of(unbound_devices, [this](const std::string& name) {
+           return machine->coresight.devices.contains(name);
+         });
+}
+
 bool State::is_online(uint64_t cpu) const {
   return std::ranges::count(offline_cpus, cpu) == 0 &&
          (machine->was_online(cpu) || std::ranges::count(late_cpus, cpu) != 0);

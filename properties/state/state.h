@@ -225,6 +225,7 @@ struct State {
   bool has_all_devices() const {
     return unbound_devices.empty() && removed_devices.empty() && unloaded_modules.empty();
   }
+  bool lacks_coresight_device() const;
   int find(std::string_view name) const;
   const ActorState* actor(std::string_view name) const;
   bool has_execed(std::string_view name) const {

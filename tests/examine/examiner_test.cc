@@ -1,5 +1,6 @@
 #include "examine/examiner.h"
 
+#include "abi/model_abi.h"
 #include "tests/examine/fake_target.h"
 
 namespace pmucheck {
@@ -18,6 +19,27 @@ TEST(Examiner, ReplacesADeadKernelButNotOneThatOnlyWarned) {
   EXPECT_THAT(signatures_in(must(examiner.run(program_of("rename"), Depth::kQuick))),
               ElementsAre("kernel.alive:silent-death:kernel"));
   EXPECT_EQ(kernel.boots, 2U);
+}
+
+TEST(Examiner, ReplacesAKernelOnceASymptomThatLingersHasShown) {
+  const auto boots_after = [](const std::string& area, std::string_view left_behind) {
+    FakeKernel kernel{.machine = recorded("cs-session").machine};
+    kernel.bug = [left_behind](const Program& program, Transcript& transcript) {
+      transcript.steps.back().error = ENOMEM;
+      transcript.steps.back().fault_injected = program.steps.back().fail_nth.has_value();
+      transcript.teardown_facts = {{.type = PMUCHECK_FACT_LEFT,
+                                    .count = PMUCHECK_LEFT_COUNTED,
+                                    .payload = {left_behind.begin(), left_behind.end()}}};
+    };
+    Examiner examiner = examiner_of(kernel);
+    const KnownDefects defects(examiner.machine());
+    examiner.expect_defects(defects);
+    must(examiner.run(program_of("open a cs_etm//\nmap a pages=1\n" + area), Depth::kQuick));
+    return kernel.boots;
+  };
+  EXPECT_EQ(boots_after("map-aux a pages=2 fail-nth=1", "runtime PM count"), 2U);
+  EXPECT_EQ(boots_after("map-aux a pages=2 fail-nth=1", "something else"), 1U);
+  EXPECT_EQ(boots_after("map-aux a pages=2", "runtime PM count"), 1U);
 }
 
 TEST(Examiner, AStreamKeepsItsOrderAndLosesNothingToADeath) {

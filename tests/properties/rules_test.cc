@@ -45,7 +45,8 @@ const Trip kTrips[] = {
     {"race.one-order:map-against-set-output", "race", [](D& d) { d.answer("map b", 0); d.answer("ioctl b set-output", 0); }},
     {"race.enable-after-truncation:switched-off", "race-truncation", [](D& d) { d.words("read a", 2)[1] = d.words("read a", 1)[1]; }},
     {"sysfs.show:changed", "cs-settings", [](D& d) { d.result("show file=\"pmu").data[0] = 'x'; }},
-    {"sysfs.show:not-text", "cs-settings", [](D& d) { d.result("show file=\"pmu").data.push_back(0); }},
+    {"sysfs.show:not-text", "cs-settings", [](D& d) { d.result("show file=\"pmu").data[0] = 0; }},
+    {"sysfs.show:ends-in-zeros", "cs-settings", [](D& d) { d.result("show file=\"pmu").data.push_back(0); }},
     {"sysfs.show:refused", "cs-settings", [](D& d) { d.answer("show file=\"pmu", EINVAL); }},
     {"cs.read-back:cntrldvr", "cs-settings", [](D& d) { d.result("show file=\"coresight/etm1/cntrldvr").data[2] = '3'; }},
     {"cs.read-back:past-the-last", "cs-settings", [](D& d) { d.answer("store file=\"coresight/etm1/cntr_idx", 0, 1); }},
@@ -89,6 +90,7 @@ const Trip kTrips[] = {
     {"system.groups", "system", [](D& d) { d.words("read a")[2] = 0; }},
     {"system.counts:too-low", "system", [](D& d) { d.words("read a", 1)[0] -= uint64_t{1} << 32; }},
     {"system.counts:too-high", "system", [](D& d) { d.words("read a")[0] += 1; }},
+    {"system.counts:too-low:acme", "system", [](D& d) { auto& facts = d.result("work").facts; const auto told = facts; facts.insert(facts.end(), told.begin(), told.end()); }},
     {"system.counts:jumps", "system", [](D& d) { d.machine.models_take_requests = false; d.step("work effect") = {op::Work{}}; d.words("read a", 1)[0] += uint64_t{1} << 48; }},
     {"system.hotplug:offline-cpu-stays", "system", [](D& d) { d.result("offline").census->cpumasks["acme"] = "0"; }},
     {"system.hotplug:no-heir", "system", [](D& d) { d.result("offline").census->cpumasks["acme"] = ""; }},
@@ -493,6 +495,24 @@ TEST(Judge, ABadRecordIsNoCauseOfAWrongCount) {
   EXPECT_THAT(signatures_in(recording),
               testing::IsSupersetOf(
                   {"rec.framing:sample-layout:breakpoint", "read.layout:size:breakpoint"}));
+}
+
+TEST(Judge, OnlyACoreSightAreaExcusesAReferenceThatARemovalLeaves) {
+  const auto after_removals = [](const std::string& name) {
+    Recording recording = recorded(name);
+    uint64_t references = 0;
+    for (const Step& step : program_of("unbind device=x\nbind device=x\nunbind device=x").steps) {
+      recording.program.steps.push_back(step);
+      recording.transcript.steps.push_back(
+          {.ran = true, .census = Census{.held = {{"references", ++references}}}});
+    }
+    return recording;
+  };
+  const auto is_leftover = testing::StartsWith("life.leftovers:references-after-removal");
+  EXPECT_THAT(signatures_in(after_removals("spe")), testing::Contains(is_leftover));
+  EXPECT_THAT(signatures_in(after_removals("cs-etr")),
+              testing::Not(testing::Contains(is_leftover)));
+  EXPECT_THAT(abstentions_of("life.leftovers", after_removals("cs-etr")), testing::SizeIs(1));
 }
 
 TEST(Judge, AnUnusualFieldExcusesOnlyItsOwnErrnos) {

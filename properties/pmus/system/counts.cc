@@ -57,12 +57,20 @@ bool is_steady(const Run& run, int index, const Interval& interval) {
          !event.in_cgroup;
 }
 
-// What a model says that one step added.
-const ModelFact* advance_in(const Moment& moment, const Pmu& pmu) {
-  const auto found = std::ranges::find_if(moment.result->facts, [&](const ModelFact& fact) {
-    return fact.type == PMUCHECK_FACT_ADVANCED && matches_glob(as_text(fact.payload), pmu.name);
-  });
-  return found == moment.result->facts.end() ? nullptr : &*found;
+// What a model says that one step added. In a race, one step may be told of both steps' work.
+std::optional<ModelFact> advance_in(const Moment& moment, const Pmu& pmu) {
+  std::optional<ModelFact> sum;
+  for (const ModelFact& fact : moment.result->facts) {
+    if (fact.type != PMUCHECK_FACT_ADVANCED || !matches_glob(as_text(fact.payload), pmu.name))
+      continue;
+    if (!sum) {
+      sum = fact;
+    } else if (fact.payload == sum->payload &&
+               __builtin_add_overflow(sum->entry, fact.entry, &sum->entry)) {
+      sum->entry = UINT64_MAX;
+    }
+  }
+  return sum;
 }
 
 // The core pauses a whole PMU while it adds or removes any of its events. A read does not.
@@ -87,8 +95,8 @@ bool expect_exact(const Run& run, int index, const Interval& interval, Verdict& 
   bool may_lose_a_lap = false;
   for (const Moment& moment : run.between(interval.since + 1, interval.now->step)) {
     if (run.touches<op::Reset>(moment, index)) least = most = 0;
-    const ModelFact* fact = advance_in(moment, *event.pmu);
-    if (fact == nullptr) continue;
+    const std::optional<ModelFact> fact = advance_in(moment, *event.pmu);
+    if (!fact) continue;
     is_modelled = true;
     const Tri running = moment.after->running(index);
     if (running == Tri::kNo) continue;
