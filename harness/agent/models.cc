@@ -1,6 +1,8 @@
 #include "agent/models.h"
 
 #include <fcntl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <array>
 
@@ -14,7 +16,8 @@ Models::Models() : device_(open(PMUCHECK_MODEL_DEVICE, O_RDWR)) {
 }
 
 int Models::request(const pmucheck_run& run) const {
-  return ioctl(device_.get(), PMUCHECK_IOC_RUN, &run);
+  // A model finds its caller at the top of the stack, where ioctl() has a frame and this has none.
+  return static_cast<int>(syscall(SYS_ioctl, device_.get(), PMUCHECK_IOC_RUN, &run));
 }
 
 std::optional<uint64_t> Models::ask(unsigned long question) const {

@@ -156,6 +156,11 @@ class CoreScenarios {
     if (pmu_.cap("max_precise") == 0 || is_amd(all_.machine)) return;
     add("call-stack", sample("cycles", stack + "call_stack+no_flags+no_cycles"),
         {"sample.branch-stack"});
+    if (all_.machine.models_take_requests)
+      add("requested-call-stack",
+          open("a", "cycles", "sample_period=10007 " + stack + "call_stack") +
+              "map a pages=32\nwork loops=50000 effect=0 model\n",
+          {"sample.branch-stack"});
     add("precise-branch-stack", sample("cycles", "precise_ip=2 " + stack + "any"),
         {"sample.branch-stack"});
   }
