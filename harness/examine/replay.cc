@@ -79,72 +79,98 @@ class Replayer : public Checker {
       : Checker(std::move(target), builder), settings_(settings) {}
 
   Status run_fixed(const FixedProgram& fixed) override {
-    const Program program = TRY(with_a_point(fixed.file.program));
-    const std::string suffix = machine().variant.empty() ? "" : "." + machine().variant;
-    Case item{fixed.name + suffix};
+    const auto [program, sweeps_run] = TRY(with_a_point(fixed.file.program));
+    Tally tally{fixed, program, {fixed.name + suffix()}};
     std::string reason_to_skip = "interrupted";
     const std::optional<RaceSite> site = RaceSite::in(program);
     const bool is_aimed = site && (site->stopped().has_point() || site->stopped().inject);
-    Reproductions reproduced;
-    bool has_shown_its_own = false;
-    unsigned runs = 0;
-    unsigned meetings = 0;
     // The greatest depth is slow, so it is kept up only if it shows a slope.
     Depth depth = Depth::kRepeated;
     for (uint64_t time = 0; time < *settings_.repeat && !was_interrupted(); ++time) {
       logging::progress(
-          fmt::format("{}: run {} of {}", printable(item.name), time + 1, *settings_.repeat));
+          fmt::format("{}: run {} of {}", printable(tally.item.name), time + 1, *settings_.repeat));
       const Examined examined = TRY(examiner_.run(program, depth));
       reason_to_skip = builder_.reason_to_skip(machine(), examined);
-      if (!reason_to_skip.empty() && runs == 0) {
-        if (settings_.trace) add_trace(item.name, program, examined.transcript, builder_.result);
+      if (!reason_to_skip.empty() && tally.runs == 0) {
+        if (settings_.trace)
+          add_trace(tally.item.name, program, examined.transcript, builder_.result);
         break;
       }
       if (!reason_to_skip.empty()) continue;
-      const bool met = has_met(examined.transcript);
-      if (met || !is_aimed) builder_.count(program, examined.judgement);
-      meetings += met ? 1 : 0;
-      std::vector<Sighting> sightings = TRY(triage_.sort(program, examined, depth));
-      grade(item, sightings);
-      if (runs++ == 0 || (reproduced.empty() && !sightings.empty())) {
-        if (settings_.trace) add_trace(item.name, program, examined.transcript, builder_.result);
-        TRY(builder_.save(Path(fixed.name).stem().string() + suffix,
-                          {machine(), program, examined.transcript}));
-      }
-      depth = Depth::kThorough;
-      for (Sighting& sighting : sightings) {
-        if (reproduced[sighting.finding.identity()]++ == 0)
-          sighting.finding.interleaving =
-              TRY(describe_interleaving(examiner_, sighting.program, sighting.run.transcript));
-        builder_.note(sighting.finding, item.name);
-        has_shown_its_own |=
-            fixed.file.signature.empty() || sighting.finding.matches(fixed.file.signature);
-        depth = std::max(depth, depth_to_show(machine(), sighting));
-      }
+      if (has_met(examined.transcript) || !is_aimed) builder_.count(program, examined.judgement);
+      depth = TRY(note_run(examined, depth, tally));
     }
-    if (runs == 0) {
-      builder_.add_case({item.name, CaseStatus::kSkip, reason_to_skip});
+    // A point need not come again, nor its finding.
+    if (sweeps_run && tally.reproduced.empty() &&
+        (tally.meetings == 0 || !sweeps_run->judgement.violations.empty()))
+      TRY(note_run(*sweeps_run, Depth::kQuick, tally));
+    if (tally.runs == 0) {
+      builder_.add_case({tally.item.name, CaseStatus::kSkip, reason_to_skip});
       return {};
     }
-    std::vector<std::string> counts = note_counts(reproduced, runs);
-    if (!has_shown_its_own) counts.push_back(absence_of(fixed.file.signature, runs));
+    std::vector<std::string> counts = note_counts(tally.reproduced, tally.runs);
+    if (!tally.has_shown_its_own) counts.push_back(absence_of(fixed.file.signature, tally.runs));
     if (site) {
-      counts.push_back(fmt::format("{} in {} of {}", meeting_of(site->stopped()), meetings, runs));
+      counts.push_back(
+          fmt::format("{} in {} of {}", meeting_of(site->stopped()), tally.meetings, tally.runs));
       // It has then shown nothing about what it is there for.
-      if (meetings == 0 && reproduced.empty() && is_aimed) {
-        builder_.add_case({item.name, CaseStatus::kSkip, counts.back()});
+      if (tally.meetings == 0 && tally.reproduced.empty() && is_aimed) {
+        builder_.add_case({tally.item.name, CaseStatus::kSkip, counts.back()});
         return {};
       }
     }
-    item.detail = join(counts, "; ");
+    tally.item.detail = join(counts, "; ");
     if (settings_.lists_counts)
-      builder_.result.steps.push_back(printable(item.name + ": " + item.detail));
-    builder_.add_case(std::move(item));
+      builder_.result.steps.push_back(printable(tally.item.name + ": " + tally.item.detail));
+    builder_.add_case(std::move(tally.item));
     return {};
   }
 
  private:
   using Reproductions = std::map<std::string, unsigned>;  // By the finding's identity.
+
+  // What the runs of one file have shown.
+  struct Tally {
+    const FixedProgram& fixed;
+    const Program& program;
+    Case item;
+    Reproductions reproduced;
+    bool has_shown_its_own = false;
+    unsigned runs = 0;
+    unsigned meetings = 0;
+  };
+
+  struct Aim {
+    Program program;
+    std::optional<Examined> run;  // The one in which a sweep chose the point.
+  };
+
+  std::string suffix() const { return machine().variant.empty() ? "" : "." + machine().variant; }
+
+  // Gives the depth for the next run.
+  Result<Depth> note_run(const Examined& examined, Depth depth, Tally& tally) {
+    const Program& program = tally.program;
+    tally.meetings += has_met(examined.transcript) ? 1 : 0;
+    std::vector<Sighting> sightings = TRY(triage_.sort(program, examined, depth));
+    grade(tally.item, sightings);
+    if (tally.runs++ == 0 || (tally.reproduced.empty() && !sightings.empty())) {
+      if (settings_.trace)
+        add_trace(tally.item.name, program, examined.transcript, builder_.result);
+      TRY(builder_.save(Path(tally.fixed.name).stem().string() + suffix(),
+                        {machine(), program, examined.transcript}));
+    }
+    const std::string& its_own = tally.fixed.file.signature;
+    Depth next = Depth::kThorough;
+    for (Sighting& sighting : sightings) {
+      if (tally.reproduced[sighting.finding.identity()]++ == 0)
+        sighting.finding.interleaving =
+            TRY(describe_interleaving(examiner_, sighting.program, sighting.run.transcript));
+      builder_.note(sighting.finding, tally.item.name);
+      tally.has_shown_its_own |= its_own.empty() || sighting.finding.matches(its_own);
+      next = std::max(next, depth_to_show(machine(), sighting));
+    }
+    return next;
+  }
 
   std::string_view meeting_of(const Step& step) const {
     return step.has_point() && machine().has_points ? "its point was reached"
@@ -154,22 +180,23 @@ class Replayer : public Checker {
 
   // A lab tries a race that names no point at all of them. This gives the first that shows a
   // finding, or else the last that was reached.
-  Result<Program> with_a_point(Program program) {
+  Result<Aim> with_a_point(const Program& program) {
+    Aim aim{program};
     const std::optional<RaceSite> site = RaceSite::in(program);
     if (!site || site->stopped().has_point() || !machine().has_points ||
         obstacle_to(program, machine()))
-      return program;
+      return aim;
     RaceSearch search(examiner_, {},
                       [&](const Program& aimed, const Examined& examined) -> Result<bool> {
                         builder_.count(aimed, examined.judgement);
                         logging::progress("trying " + to_text(aimed.steps[site->step]));
                         const bool is_sound = examined.judgement.violations.empty();
-                        if (!is_sound || has_met(examined.transcript)) program = aimed;
+                        if (!is_sound || has_met(examined.transcript)) aim = {aimed, examined};
                         return is_sound;
                       });
     TRY(search.sweep(*site));
     logging::info("{}: {} points were tried", printable(machine().variant), search.runs() - 1);
-    return program;
+    return aim;
   }
 
   // Gives them in words.

@@ -58,6 +58,16 @@ Triggers closes_during_a_fork(const Timeline& timeline) {
   }));
 }
 
+Triggers disables_during_a_fork(const Timeline& timeline) {
+  Triggers triggers = raced_calls_where(timeline, [](const Call& call, const Call& other) {
+    return call.did<op::Disable>() && call.subject().attr.inherit &&
+           other.did<op::Spawn, op::Offload>();
+  });
+  for (Trigger& trigger : triggers)
+    trigger.victims = timeline.final_state().group_of(trigger.victims.front());
+  return triggers;
+}
+
 constexpr int64_t kX86Lap = int64_t{1} << 48;
 
 Triggers overflows_in_an_update(const Timeline& timeline) {
@@ -116,6 +126,12 @@ std::span<const Defect> race_defects() {
        .fixed_in = KernelVersion(7, 3),
        .symptoms = {{"kernel.log-clean", "warning-in-__perf_event_task_sched_out"}},
        .find_triggers = closes_during_a_fork,
+       .take_out = take_turns},
+      {.id = "fork-misses-disable",
+       .summary =
+           "An inherited event stays on in a task that a child was forking during its DISABLE.",
+       .symptoms = {{"ioctl.enable-disable", "*-while-off"}},
+       .find_triggers = disables_during_a_fork,
        .take_out = take_turns},
       {.id = "raced-mapping-charge",
        .summary = "A user's locked-memory charge can leak in a race.",

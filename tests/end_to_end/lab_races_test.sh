@@ -34,6 +34,12 @@ printf '%s\n' 'pmucheck-program 1' 'spawn r cpu=1' 'spawn t' 'open a intel_pt// 
   'map-aux a pages=1 readonly' 'exit t race at=__perf_event_task_sched_out nth=3' 'ioctl a enable by=r' >brief.pmu
 exits 0 replay --lab x86_64 --variant multi-topa brief.pmu
 
+# It shows in one run of three, so the run that found its point must count.
+printf '%s\n' 'pmucheck-program 1' 'open a page-faults:u inherit' 'open b dummy:u' 'spawn t cpu=1' \
+  'spawn p process by=t race' 'ioctl a disable' 'read a' 'touch by=p' 'read a' >fork.pmu
+exits 0 replay --lab x86_64 --variant multi-topa fork.pmu
+says out "as fork-misses-disable"
+
 sed 's/ race$/ race at=no_such_function/' redirect.pmu >nowhere.pmu
 exits 4 replay --lab x86_64 --variant multi-topa nowhere.pmu
 says out "its point was reached in 0 of 1"

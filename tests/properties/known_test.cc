@@ -101,6 +101,7 @@ const std::vector<TriggerCase>& trigger_cases() {
   static const std::vector<TriggerCase> kCases = {
       {"enable-lost-to-truncation", "pt-full", "spawn t\n" + area_of("a", "intel_pt//") + "work race\nioctl a enable by=t\n"},
       {"bts-snapshot-rewinds", "pebs", area_of("a", "intel_bts//") + "open b cycles\nwork\n", [](R& r) { r.operation<op::MapAux>("map-aux").readonly = true; }},
+      {"fork-misses-disable", "pt-full", "open a page-faults inherit\nspawn t\nspawn p process by=t race\nioctl a disable\n"},
       {"fork-during-close", "pebs", "spawn r\nopen a cycles inherit sample_type=branch_stack branch_sample_type=call_stack\nopen b dummy\nclose b by=r race\nspawn t\n"},
       {"raced-mapping-charge", "pt-full", "spawn t\nopen a dummy\nmap a pages=1\nmap-elsewhere a race\npoll a by=t\n", [](R& r) { r.step("poll a").operation = op::Unmap{"a"}; }},
       {"update-delays-sample", "pebs", "open a cycles sample_period=1000\nread a inject=overflow at=x86_perf_event_update\n"},
