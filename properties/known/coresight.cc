@@ -1,6 +1,6 @@
 // Known defects in CoreSight's sysfs mode and helpers.
 #include "base/text.h"
-#include "properties/known/triggers.h"
+#include "properties/known/system_triggers.h"
 #include "properties/tracer.h"
 
 namespace pmucheck {
@@ -208,6 +208,23 @@ Triggers faulted_coresight_probes(const Timeline& timeline) {
   });
 }
 
+// The agent brings back what the program does not.
+Triggers absences_of_a_helper(const Timeline& timeline) {
+  return steps_where(timeline, [&](const Call& call) {
+    const auto* unbind = call.step->as<op::Unbind>();
+    const auto is_helped = [&](const auto& device) {
+      return std::ranges::count(device.second.helpers, unbind->device) != 0;
+    };
+    const auto goes_without = [&](const Call& other) {
+      return (other.did<op::MapAux>() || !path_tried(other).empty()) &&
+             std::ranges::count(other.before->unbound_devices, unbind->device) != 0;
+    };
+    return unbind != nullptr &&
+           std::ranges::any_of(timeline.run.machine.coresight.devices, is_helped) &&
+           std::ranges::any_of(timeline.calls, goes_without);
+  });
+}
+
 constexpr std::string_view kRoot = "root";
 
 }  // namespace
@@ -319,6 +336,16 @@ std::span<const Defect> coresight_defects() {
        .symptoms = {{"cs.all-returned", "*-clock"}},
        .find_triggers = unbindings_with_clocks,
        .take_out = drop_culprit},
+      {.id = "cs-late-helper",
+       .summary = "The probe of a CTI or CATU beside a trace can unbalance its counts.",
+       .severity = Severity::kMemory,
+       .privilege = kRoot,
+       .pmu = "cs_etm",
+       .symptoms = {{"cs.all-returned", "runtime-pm-*"}, {"kernel.log-clean", "refcount-*"}},
+       .find_triggers = absences_of_a_helper,
+       .take_out = keep_devices,
+       .is_avoided = true,
+       .lingers = true},
       {.id = "cs-probe-fault-dangles",
        .summary = "A fault in a CoreSight device's probe can leave a connection unsound.",
        .severity = Severity::kMemory,

@@ -115,6 +115,7 @@ const std::vector<TriggerCase>& trigger_cases() {
       {"cti-disable-unbalanced", "cs-session", session("etm1", "etb0") + store("cti_cpu1/enable", "0")},
       {"cti-disabled-while-offline", "cs-session", store("cti_cpu1/enable") + "offline cpu=1\n" + store("cti_cpu1/enable", "0")},
       {"etm-offline-register", "cs-session", "sleep\nshow file=coresight/etm1/trcidr/trcidr0\n", [](R& r) { r.step("sleep") = {op::Offline{1}}; }},
+      {"cs-late-helper", "cs-session", "unbind device=cti_cpu1\n" + area_of("a", "cs_etm//")},
       {"cs-clocks-stay-on", "cs-session", "unbind device=etb0\n"},
       {"cs-probe-fault-leaks", "cs-session", "unbind device=etm0\nbind device=etm0\n", [](R& r) { fault(r, "bind", ENOMEM); }},
       {"cs-probe-fault-dangles", "cs-session", "unbind device=etm0\nbind device=etm0\n", [](R& r) { fault(r, "bind", ENOMEM); }},
