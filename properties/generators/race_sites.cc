@@ -41,7 +41,6 @@ class SiteBuilder {
       : machine_(machine), dice_(dice), draft_(machine) {}
 
   std::optional<RaceSite> build(const Program& base, std::optional<size_t> kept) {
-    if (base.steps.empty()) return std::nullopt;
     if (dice_.chance(30)) injection_ = choose_injection(base);
     set_up(base, kept.value_or(dice_.between(1, std::min(base.steps.size(), kLongestSetUp))));
     const std::optional<Step> own = kept ? std::optional(adapted(base.steps[*kept])) : std::nullopt;

@@ -132,7 +132,7 @@ void choose_rare_flags(Attr& attr, const Pmu& pmu, Dice& dice) {
 
 // A sink that the event names may serve only some.
 std::vector<unsigned> cpus_for(const op::Open& open, const Pmu& pmu, const Machine& machine) {
-  std::vector<unsigned> cpus = machine.cpus_for(pmu);
+  std::vector<unsigned> cpus = cpus_to_try(pmu, machine);
   for (const Term& term : open.event.terms) {
     if (!term.name.starts_with('@')) continue;
     std::erase_if(cpus, [&](unsigned cpu) {
@@ -140,7 +140,7 @@ std::vector<unsigned> cpus_for(const op::Open& open, const Pmu& pmu, const Machi
       return source == nullptr || !source->reaches(term.name.substr(1));
     });
   }
-  return cpus.empty() ? machine.cpus_for(pmu) : cpus;
+  return cpus.empty() ? cpus_to_try(pmu, machine) : cpus;
 }
 
 void choose_target(Step& step, const Draft& draft, const Pmu& pmu, Dice& dice) {
@@ -149,7 +149,7 @@ void choose_target(Step& step, const Draft& draft, const Pmu& pmu, Dice& dice) {
   const std::vector<unsigned> cpus = cpus_for(open, pmu, machine);
   // Now and then on a CPU that cannot reach its sink.
   if (dice.chance(20, "on-one-cpu"))
-    open.cpu = dice.pick(dice.chance(15, "any-cpu") ? machine.cpus_for(pmu) : cpus);
+    open.cpu = dice.pick(dice.chance(15, "any-cpu") ? cpus_to_try(pmu, machine) : cpus);
   // Where the event can see the work, mostly.
   if (draft.state.events.empty() ? dice.chance(85) : dice.chance(10, "open-elsewhere"))
     step.on = open.cpu ? *open.cpu : dice.pick(cpus);
@@ -277,6 +277,11 @@ constexpr Breakage kGroupBreakages[] = {
 };
 
 }  // namespace
+
+std::vector<unsigned> cpus_to_try(const Pmu& pmu, const Machine& machine) {
+  const std::vector<unsigned> cpus = machine.cpus_for(pmu);
+  return cpus.empty() ? machine.usable_cpus : cpus;
+}
 
 uint64_t period_for(const EventState& event, Dice& dice) {
   if (event.is_trace()) return dice.one_of<uint64_t>({1024, 256, 1, 4096, 1000});

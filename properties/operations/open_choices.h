@@ -6,6 +6,8 @@
 // Open steps: attrs built from each PMU's own formats and capabilities.
 namespace pmucheck {
 
+// Never empty. A program from another variant can name a PMU that serves no CPU on this one.
+std::vector<unsigned> cpus_to_try(const Pmu& pmu, const Machine& machine);
 // With nothing wrong in itself, and no group.
 Step valid_open(const Draft& draft, const Pmu& pmu, Dice& dice);
 // Makes it fit to join `leader`'s group, or to share its ring.

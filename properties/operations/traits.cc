@@ -101,7 +101,7 @@ void give_trait(Step& open, Trait trait, const Draft& draft, Dice& dice) {
   Step changed = open;
   op::Open& call = changed.get<op::Open>();
   if (trait >= Trait::kOnOneCpu && !call.cpu)
-    call.cpu = dice.pick(draft.machine().cpus_for(*event.pmu));
+    call.cpu = dice.pick(cpus_to_try(*event.pmu, draft.machine()));
   if (trait > Trait::kOnOneCpu) call.target = trait == Trait::kCpuWide ? kEveryTask : kCgroup;
   change_attr(call.attr, trait, event, dice);
   if (event.driver->fit != nullptr) event.driver->fit(call.attr);

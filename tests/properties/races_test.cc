@@ -119,6 +119,17 @@ TEST(RaceSites, NeedAStepToStartFrom) {
   EXPECT_FALSE(choose_race_site(Machine(recorded("pt-full").machine), {}, std::nullopt, dice));
 }
 
+TEST(RaceSites, CanStartFromAPmuThatServesNoCpu) {
+  Machine machine(recorded("cs-etr").machine);
+  machine.coresight.sources.clear();
+  ASSERT_THAT(machine.cpus_for(*machine.find_pmu("cs_etm")), testing::IsEmpty());
+  SeededDice dice(1);
+  int sites = 0;
+  for (int tries = 0; tries < 500; ++tries)
+    sites += choose_race_site(machine, program_of("open a cs_etm//"), std::nullopt, dice) ? 1 : 0;
+  EXPECT_GT(sites, 0);
+}
+
 TEST(RaceSites, PairEveryKindOfCallAndCanRun) {
   const Machine machine(recorded("race").machine);
   SeededDice dice(1);
