@@ -153,8 +153,10 @@ static int __init watch_for_rest(void)
 {
 	static struct pmucheck_model model = { .run = ignore_run, .rest = report_leftovers };
 
-	if (fabric_is_whole())
-		pmucheck_register(&model);
+	/* Even where nothing is counted, a buffer must go before the next program has its own. */
+	if (!fabric_is_whole())
+		model.rest = pmucheck_finish_work;
+	pmucheck_register(&model);
 	return 0;
 }
 early_initcall(watch_for_rest);
