@@ -79,9 +79,9 @@ uint64_t guest_tsc_khz() {
 std::string kernel_arguments(const Guest& guest) {
   // The console shows warnings, since after a death it is all that is left of the log.
   // Mapping a ring can wait for a grace period, which is otherwise most of a program's time.
-  std::string text =
-      guest.architecture->kernel_arguments +
-      " loglevel=5 panic=-1 oops=panic kasan_multi_shot nokaslr rcupdate.rcu_expedited=1";
+  std::string text = guest.architecture->kernel_arguments +
+                     " loglevel=5 no_console_suspend panic=-1 oops=panic kasan_multi_shot nokaslr"
+                     " rcupdate.rcu_expedited=1";
   if (guest.architecture->has_tsc) text += fmt::format(" tsc_early_khz={}", guest_tsc_khz());
   if (!guest.looks_for_lost_memory) text += " kmemleak=off";
   if (!guest.variant.empty()) {
