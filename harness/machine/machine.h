@@ -70,6 +70,7 @@ struct Machine : Snapshot {
   bool is_in_qemu() const { return emulated || has_models; }
   // Whether other people's events and log lines may be mixed with ours.
   bool is_shared() const { return !emulated && tier != Tier::kDisruptive; }
+  bool has_watchdog_on() const { return file(kWatchdogFile) == "1"; }
 };
 
 using KernelVersion = std::pair<int, int>;

@@ -31,7 +31,7 @@ class TierReview {
     if (step.is_interleaved()) TRY(need(Tier::kDisruptive, "a race"));
     starts_watchdog_ |= step.is<op::Set>() && step.get<op::Set>().watchdog == 1U;
     has_long_work_ |= step.is<op::Work>() && step.get<op::Work>().has_effect(PMUCHECK_EFFECT_LONG);
-    if (starts_watchdog_ && has_long_work_)
+    if (has_long_work_ && (starts_watchdog_ || machine_.has_watchdog_on()))
       return input_error("the watchdog would take work with effect=long for a lockup");
     const TierNeed own = step.operation.tier();
     TRY(need(own.tier, own.what));

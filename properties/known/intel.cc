@@ -51,7 +51,7 @@ Triggers snapshots_beside_counters(const Timeline& timeline) {
   for (const Call& call : timeline.calls) {
     const State& state = *call.after;
     if ((!call.did<op::Work>() && !call.step->inject) ||
-        (!state.started_watchdog && std::ranges::none_of(state.events, can_interrupt)))
+        (!state.has_watchdog() && std::ranges::none_of(state.events, can_interrupt)))
       continue;
     for (int index = 0; index < std::ssize(state.events); ++index) {
       const int area = state.area_of(index);

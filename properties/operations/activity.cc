@@ -124,8 +124,8 @@ Step Mover::work_for(int event) {
       work.loops = dice.chance(50) ? dice.between(1, 3000)
                                    : dice.one_of<uint64_t>({1, 5000, 20'000, 100'000});
     if (machine.models_take_requests && dice.chance(10, "counter-effect")) {
-      const bool is_long = !state.started_watchdog && (at(event).attr.sample_period == 0 ||
-                                                       at(event).attr.sample_period >> 30 != 0);
+      const bool is_long = !state.has_watchdog() && (at(event).attr.sample_period == 0 ||
+                                                     at(event).attr.sample_period >> 30 != 0);
       work.effects = is_long ? PMUCHECK_EFFECT_LONG : PMUCHECK_EFFECT_LATE;
       // Past 32 bits, or past 48.
       // BTS stores each branch, however long the loop counts for.
@@ -138,7 +138,7 @@ Step Mover::work_for(int event) {
     }
   } else if (at(event).is_system()) {
     if (dice.chance(50)) work.loops = dice.between(1, 3000);
-    if (machine.models_take_requests && machine.has_system_models && !state.started_watchdog &&
+    if (machine.models_take_requests && machine.has_system_models && !state.has_watchdog() &&
         dice.chance(15, "device-effect")) {
       work.effects = PMUCHECK_EFFECT_LONG | (dice.chance(30) ? PMUCHECK_EFFECT_LATE : 0);
       work.needs_model = true;

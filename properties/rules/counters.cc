@@ -143,7 +143,7 @@ void check_total(const Run& run, Verdict& verdict) {
   LatestCounts counts;
   for (const Moment& moment : run.moments) {
     const State& state = *moment.after;
-    if (moment.did<op::Reset>() || state.started_watchdog ||
+    if (moment.did<op::Reset>() || state.has_watchdog() ||
         std::ranges::any_of(state.actors, &ActorState::busy))
       return;
     for (const ModelFact& fact : moment.result->facts) {

@@ -33,6 +33,11 @@ bool is_the_users_choice(const Run& run, std::string_view what) {
          (contains(what, "ends differ in type") && stores("*/addr_*"));
 }
 
+// A watchdog that ran before the program keeps its counter after it.
+bool is_the_watchdogs(const Run& run, std::string_view kind, std::string_view what) {
+  return kind == "core" && run.machine.has_watchdog_on() && what.starts_with("left a counter");
+}
+
 void check_registers(const Run& run, Verdict& verdict) {
   if (!run.machine.models_take_requests) return;
   for (const AreaHistory& area : run.areas) verdict.applied_to.emplace(run.owner_of(area).kind());
@@ -43,12 +48,14 @@ void check_registers(const Run& run, Verdict& verdict) {
     for (const ModelFact& fact : facts) {
       if (fact.type != PMUCHECK_FACT_FORBIDDEN) continue;
       const std::string_view kind = kind_modelled_by(fact.model);
-      if (kind.empty() || is_the_users_choice(run, as_text(fact.payload))) continue;
-      verdict.violate(Verdict::Subject(kind), slug_of(as_text(fact.payload)),
+      const std::string_view what = as_text(fact.payload);
+      if (kind.empty() || is_the_users_choice(run, what) || is_the_watchdogs(run, kind, what))
+        continue;
+      verdict.violate(Verdict::Subject(kind), slug_of(what),
                       {seen("the number of forbidden register uses", 1, step),
                        Relation::kOneOf,
                        {constant(0)},
-                       {std::string(as_text(fact.payload))}});
+                       {std::string(what)}});
     }
   };
   for (int step = 0; step < std::ssize(run.transcript.steps); ++step)
@@ -242,7 +249,8 @@ constexpr Rule kRules[] = {
      .statement = "A driver uses no register in a way that the architecture forbids or leaves "
                   "unpredictable. A core PMU's driver claims and unmasks every interrupt, and "
                   "leaves nothing programmed once its last event has gone.",
-     .exceptions = "Only what the model knows to be forbidden is seen.",
+     .exceptions = "Only what the model knows to be forbidden is seen. A running NMI watchdog "
+                   "keeps a counter.",
      .source = "each driver",
      .check = check_registers,
      .needs = Rule::Needs::kModel,

@@ -240,9 +240,8 @@ struct State {
   // Whether an event's task is, or has passed the event on to, an actor.
   Tri follows(int event, const std::string& actor_name) const;
   // Whether something outside the program may hold a counter.
-  bool shares_counters() const {
-    return started_watchdog || machine->is_shared() || machine->file(kWatchdogFile) == "1";
-  }
+  bool shares_counters() const { return has_watchdog() || machine->is_shared(); }
+  bool has_watchdog() const { return started_watchdog || machine->has_watchdog_on(); }
   int slots_taken() const;
   // A data ring stays charged while its AUX area is mapped.
   uint64_t charged_pages() const;

@@ -7,6 +7,7 @@
 #include <random>
 
 #include "abi/model_abi.h"
+#include "program/admission.h"
 #include "properties/judge.h"
 #include "properties/state/run.h"
 #include "tests/properties/doctor.h"
@@ -495,6 +496,20 @@ TEST(Judge, ABadRecordIsNoCauseOfAWrongCount) {
   EXPECT_THAT(signatures_in(recording),
               testing::IsSupersetOf(
                   {"rec.framing:sample-layout:breakpoint", "read.layout:size:breakpoint"}));
+}
+
+TEST(Judge, AWatchdogFromTheBootKeepsItsCounter) {
+  Doctored recording("pebs");
+  const std::string left = "left a counter running";
+  recording.result("work").facts.push_back({.type = PMUCHECK_FACT_COUNTED, .entry = 1});
+  recording.transcript.teardown_facts = {{.type = PMUCHECK_FACT_FORBIDDEN,
+                                          .model = PMUCHECK_MODEL_CORE,
+                                          .payload = {left.begin(), left.end()}}};
+  EXPECT_THAT(signatures_in(recording), testing::Not(testing::IsEmpty()));
+  recording.machine.files[kWatchdogFile] = "1";
+  EXPECT_THAT(signatures_in(recording), testing::IsEmpty());
+  EXPECT_THAT(obstacle_to(program_of("work effect=long model"), Machine(recording.machine)),
+              testing::Optional(testing::HasSubstr("watchdog")));
 }
 
 TEST(Judge, OnlyACoreSightAreaExcusesAReferenceThatARemovalLeaves) {
