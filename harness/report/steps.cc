@@ -82,6 +82,12 @@ std::string fact_text(const ModelFact& fact) {
       return "recorded a sample";
     case PMUCHECK_FACT_COUNTED:
       return fmt::format("counted {}", fact.entry);
+    case PMUCHECK_FACT_ADVANCED:
+      return fmt::format("advanced a system PMU by {}", fact.entry);
+    case PMUCHECK_FACT_REGISTER:
+      return fmt::format("register {:#x} was given {:#x}", fact.count, fact.entry);
+    case PMUCHECK_FACT_LEFT:
+      return "left behind: " + printable(as_text(fact.payload));
     default:
       return "forbidden: " + printable(as_text(fact.payload));
   }

@@ -44,6 +44,13 @@ TEST(Summary, ShowsTheWitnessTheStepAndTheProgram) {
   EXPECT_THAT(summary, HasSubstr("abstained in 2 programs: it may have been multiplexed"));
 }
 
+TEST(Steps, CallOnlyAForbiddenUseForbidden) {
+  const Recording recording = recorded("system");
+  const std::string text = join(describe_steps(recording.program, recording.transcript), "\n");
+  EXPECT_THAT(text, testing::HasSubstr("advanced a system PMU by 1000"));
+  EXPECT_THAT(text, testing::Not(testing::HasSubstr("forbidden")));
+}
+
 TEST(Json, HasThePromisedFields) {
   const auto json = nlohmann::json::parse(to_json(result_with_a_finding()));
   EXPECT_EQ(json["version"], 1);
