@@ -86,10 +86,6 @@ Triggers departures_beside_alibaba(const Timeline& timeline) {
   return triggers;
 }
 
-Triggers long_runs_beside_two(const Timeline& timeline) {
-  return second_events(timeline).empty() ? Triggers() : long_runs(timeline);
-}
-
 }  // namespace
 
 std::span<const Defect> arm_system_defects() {
@@ -227,7 +223,7 @@ std::span<const Defect> arm_system_defects() {
        .privilege = kCpuWatcher,
        .pmu = "ccn*",
        .symptoms = {{"kernel.log-clean", "warning-in-arm_ccn_pmu_overflow_handler"}},
-       .find_triggers = long_runs_beside_two,
+       .find_triggers = long_runs,
        .take_out = shorten_run,
        .is_avoided = true,
        .lingers = true},

@@ -225,6 +225,16 @@ Triggers absences_of_a_helper(const Timeline& timeline) {
   });
 }
 
+// An earlier program may have been the one to name it.
+Triggers unbindings_of_a_sink(const Timeline& timeline) {
+  const auto& devices = timeline.run.machine.coresight.devices;
+  return steps_where(timeline, [&](const Call& call) {
+    const auto* unbind = call.step->as<op::Unbind>();
+    return unbind != nullptr && devices.contains(unbind->device) &&
+           devices.at(unbind->device).is_sink;
+  });
+}
+
 constexpr std::string_view kRoot = "root";
 
 }  // namespace
@@ -348,6 +358,15 @@ std::span<const Defect> coresight_defects() {
        .take_out = keep_devices,
        .is_avoided = true,
        .lingers = true},
+      {.id = "cs-named-sink-held",
+       .summary = "The removal of a sink that an event has named does not free its device.",
+       .severity = Severity::kLeak,
+       .privilege = kRoot,
+       .pmu = "cs_etm",
+       .symptoms = {{"leak.kernel-memory", "*-in-coresight_register"},
+                    {"leak.kernel-memory", "*-in-kstrdup"}},
+       .find_triggers = unbindings_of_a_sink,
+       .take_out = keep_devices},
       {.id = "cs-probe-fault-dangles",
        .summary = "A fault in a CoreSight device's probe can leave a connection unsound.",
        .severity = Severity::kMemory,

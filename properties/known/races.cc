@@ -68,6 +68,12 @@ Triggers disables_during_a_fork(const Timeline& timeline) {
   return triggers;
 }
 
+Triggers system_opens_during_a_departure(const Timeline& timeline) {
+  return raced_calls_where(timeline, [](const Call& call, const Call& other) {
+    return call.did<op::Open>() && call.subject().is_among_devices && takes_a_cpu(other);
+  });
+}
+
 constexpr int64_t kX86Lap = int64_t{1} << 48;
 
 Triggers overflows_in_an_update(const Timeline& timeline) {
@@ -132,6 +138,13 @@ std::span<const Defect> race_defects() {
            "An inherited event stays on in a task that a child was forking during its DISABLE.",
        .symptoms = {{"ioctl.enable-disable", "*-while-off"}},
        .find_triggers = disables_during_a_fork,
+       .take_out = take_turns},
+      {.id = "open-misses-migration",
+       .summary = "A system PMU's event that is opened while its CPU goes offline stays behind, "
+                  "and never counts.",
+       .privilege = kAdministrator,
+       .symptoms = {{"system.counts", "too-low"}, {"system.groups"}},
+       .find_triggers = system_opens_during_a_departure,
        .take_out = take_turns},
       {.id = "raced-mapping-charge",
        .summary = "A user's locked-memory charge can leak in a race.",
