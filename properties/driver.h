@@ -68,7 +68,7 @@ struct Sampler {
   // The data address that every sample of the event has, if there is one.
   std::optional<Operand> (*address)(const EventState&, const Run&) = nullptr;
   std::optional<Precision> (*precision)(const EventState&, const Machine&) = nullptr;
-  // By how many counts the driver may put a sample off.
+  // By how many counts the driver may put a sample off. A precise one may be half as much early.
   uint64_t (*lateness)(const EventState&) = nullptr;
 };
 

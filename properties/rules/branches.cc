@@ -74,7 +74,10 @@ class StackCheck {
 
   // For an event that has recorded without a break. `is_deep`: many loops have passed in this run.
   void as_a_whole(bool is_first, bool is_deep) const {
-    if (!asks(PERF_SAMPLE_BRANCH_USER) || !is_in_loop()) return;
+    // The workload starts no transaction.
+    const bool wants_only_transactions =
+        asks(PERF_SAMPLE_BRANCH_IN_TX) && !asks(PERF_SAMPLE_BRANCH_NO_TX);
+    if (!asks(PERF_SAMPLE_BRANCH_USER) || wants_only_transactions || !is_in_loop()) return;
     const std::optional<unsigned> function = run_.function_at(*sample_.ip);
     const auto is_of = [&](Kind kind) {
       return [&, kind](const Branch& branch) {

@@ -46,12 +46,16 @@ void expect_periods(const Run& run, int index, const Stretch& stretch, Verdict& 
   // Where the stretch starts within a period is not known, unless it is the first.
   const uint64_t periods = (stretch.end->value - stretch.first_count) / period;
   const uint64_t drift = drift_in(event, run.machine, periods);
+  const uint64_t past_the_last = (stretch.end->value - stretch.first_count) % period;
+  const uint64_t slack = event.driver->sampler->lateness(event);
+  const bool may_have_the_next =
+      !is_first || (event.attr.precise_ip != 0 && period - past_the_last < slack / 2);
   const Operand samples =
       seen("the number of samples", samples_in(*ring, end) - samples_in(*ring, stretch.start), end);
-  verdict.expect(event, "too-many-samples", samples, Relation::kAtMost,
-                 constant(periods + drift + (is_first ? 0 : 1), "the periods that passed"));
-  const uint64_t past_the_last = (stretch.end->value - stretch.first_count) % period;
-  uint64_t excused = drift + (past_the_last < event.driver->sampler->lateness(event) ? 1 : 0);
+  verdict.expect(
+      event, "too-many-samples", samples, Relation::kAtMost,
+      constant(periods + drift + (may_have_the_next ? 1 : 0), "the periods that passed"));
+  uint64_t excused = drift + (past_the_last < slack ? 1 : 0);
   // An interrupt that has to wait may find that its event has been stopped.
   excused += std::ranges::count_if(run.between(stretch.start, end), [](const Moment& moment) {
     return moment.result->interleaving && moment.result->interleaving->was_masked;
@@ -103,7 +107,8 @@ constexpr Rule kRules[] = {
                   "Samples name that period.",
      .exceptions = "FORMAT_LOST explains missing samples; a throttled event does not count. "
                    "Silicon, and AMD's branch sampling, may be "
-                   "a tenth off, and Broadwell may put a sample off by 128 counts. Not for "
+                   "a tenth off, and Broadwell may put a sample off by 128 counts, or take a "
+                   "precise one 63 early. Not for "
                    "frequencies, inherited events or very short periods. An injected overflow "
                    "whose interrupt is masked may give none.",
      .source = "x86_perf_event_set_period, armpmu_event_set_period, each interrupt handler",

@@ -226,13 +226,16 @@ EventState State::describe(const op::Open& open, const ActorRef& opener) const {
   const auto resolved = resolve_event(open, *machine);
   const Pmu* pmu = resolved ? resolved->pmu : nullptr;
   const bool is_named = open.event.terms.size() == 1 && !open.event.terms[0].value;
+  Aim aim = resolved ? resolved->aim : Aim();
+  // The shortest attr ends before a probe's offset.
+  if (open.attr_size && *open.attr_size < PERF_ATTR_SIZE_VER1) aim.site = nullptr;
   return {.name = open.name,
           .pmu = pmu,
           .driver = pmu != nullptr ? find_driver(*pmu) : nullptr,
           .is_named = is_named,
           .listed_name = is_named ? open.event.terms[0].name : "",
           .attr = as_read_by_kernel(resolved ? resolved->attr : open.attr, open.attr_size),
-          .aim = resolved ? resolved->aim : Aim(),
+          .aim = std::move(aim),
           .attr_size = open.attr_size,
           .task = open.is_on_a_cgroup() ? ActorRef(kEveryTask)
                   : open.target.empty() ? opener

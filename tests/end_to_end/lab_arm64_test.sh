@@ -80,3 +80,8 @@ PMUCHECK_CACHE=$scratch/nothing exits 1 replay --known /dev/null --json offline.
 verdicts='[.rules, ([.findings[].signature] | sort)]'
 [[ $(jq -c "$verdicts" live.json) == "$(jq -c "$verdicts" offline.json)" ]] || fail "the verdicts differ"
 [[ ! -e nothing ]] || fail "a lab was built"
+
+# In place of a sink that has gone, the trace goes to a TRBE.
+printf '%s\n' 'pmucheck-program 1' 'unbind device=tmc_etr0' 'open a cs_etm/@tmc_etr0/ disabled' 'map a pages=1' \
+  'map-aux a pages=2' 'ioctl a enable' 'work bytes=4096' >gone.pmu
+exits 0 replay --lab arm64 --variant ete gone.pmu

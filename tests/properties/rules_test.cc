@@ -498,6 +498,35 @@ TEST(Judge, ABadRecordIsNoCauseOfAWrongCount) {
                   {"rec.framing:sample-layout:breakpoint", "read.layout:size:breakpoint"}));
 }
 
+TEST(Judge, OnlyBroadwellMayTakeAPreciseSampleEarly) {
+  Doctored recording("pebs");
+  recording.open("a").attr.sample_period = (recording.words("read a")[0] / 2 + 2) | 1;
+  const auto has_too_many = testing::Contains("counter.periods:too-many-samples:core");
+  EXPECT_THAT(signatures_in(recording), has_too_many);
+  recording.machine.files["/sys/bus/event_source/devices/cpu/caps/pmu_name"] = "broadwell";
+  EXPECT_THAT(signatures_in(recording), testing::Not(has_too_many));
+}
+
+TEST(Judge, NoBranchIsOwedToAFilterForTransactions) {
+  Doctored recording("pebs");
+  recording.sample()[3] = recording.sample()[4] = 4096;
+  const auto lacks_branches = testing::Contains("sample.branch-stack:newest:core");
+  EXPECT_THAT(signatures_in(recording), lacks_branches);
+  recording.open("a").attr.branch_sample_type |= PERF_SAMPLE_BRANCH_IN_TX;
+  EXPECT_THAT(signatures_in(recording), testing::Not(lacks_branches));
+}
+
+TEST(Judge, AnAttrTooShortForItsOffsetAimsAtNoProbeSite) {
+  const Machine machine(recorded("probes").machine);
+  const auto site_with = [&](const std::string& size) {
+    return State{.machine = &machine}
+        .describe(program_of("open a uprobe/plain/ attr-size=" + size).steps[0])
+        .aim.site;
+  };
+  EXPECT_NE(site_with("72"), nullptr);
+  EXPECT_EQ(site_with("0"), nullptr);
+}
+
 TEST(Judge, AWatchdogFromTheBootKeepsItsCounter) {
   Doctored recording("pebs");
   const std::string left = "left a counter running";

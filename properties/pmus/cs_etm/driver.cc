@@ -42,6 +42,8 @@ void check_trbe(const Run& run, Verdict& verdict) {
     const bool has_any_trbe = std::ranges::any_of(
         event.pmu->sinks, [](const auto& sink) { return sink.first.starts_with("trbe"); });
     if (sink_of(event).empty() && has_any_trbe && !uses_trbe(event, run.machine)) return;
+    // In place of a sink that has gone, an event gets the default one.
+    if (!sink_of(event).empty() && has_any_trbe && event.may_lack_paths) return;
     for (const Chunk& chunk : area.chunks) {
       if (chunk.size == 0) continue;
       verdict.expect_equal(event, "format-flag",
