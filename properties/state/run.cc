@@ -258,9 +258,17 @@ bool Run::had_its_counter(int index, int step, Trust trust) const {
   const auto holds_one = [](const EventState& other) {
     return other.is_alive() && other.needs_counter();
   };
-  if ((!moments[step].after->shares_counters() ||
-       (trust == Trust::kControl && has_control(index))) &&
-      std::ranges::count_if(moments[step].after->events, holds_one) == 1)
+  const auto is_alone_at = [&](int at) {
+    return std::ranges::count_if(moments[at].after->events, holds_one) == 1;
+  };
+  // Once rotated out, it waits for the next rotation even if its rivals have gone.
+  bool is_alone = is_alone_at(step);
+  for (int at = step - 1;
+       is_alone && at >= event(index).opened_at && moments[at].after->enabled(index) != Tri::kNo;
+       --at)
+    is_alone = is_alone_at(at);
+  if (is_alone &&
+      (!moments[step].after->shares_counters() || (trust == Trust::kControl && has_control(index))))
     return true;
   return std::ranges::any_of(readings[index], [step](const Reading& reading) {
     return reading.step > step && reading.counts.time_running &&

@@ -527,6 +527,24 @@ TEST(Judge, AnAttrTooShortForItsOffsetAimsAtNoProbeSite) {
   EXPECT_EQ(site_with("0"), nullptr);
 }
 
+TEST(Judge, ACounterMayStillWaitForItsTurnOnceItsRivalHasGone) {
+  const auto counting_nothing = [](const std::string& before_work) {
+    Recording recording = recorded("pebs");
+    recording.program = program_of("open a branches:u\n" + before_work + "work\nread a");
+    recording.transcript = {};
+    for (size_t index = 0; index < recording.program.steps.size(); ++index)
+      recording.transcript.steps.push_back({.ran = true, .value = index + 1});
+    recording.transcript.steps.back().value = sizeof(uint64_t);
+    recording.transcript.steps.back().data = Bytes(sizeof(uint64_t));
+    return signatures_in(recording);
+  };
+  const auto is_too_low = testing::Contains("counter.count:too-low:core");
+  const std::string rival = "open b branches:u\nclose b\n";
+  EXPECT_THAT(counting_nothing(""), is_too_low);
+  EXPECT_THAT(counting_nothing(rival), testing::Not(is_too_low));
+  EXPECT_THAT(counting_nothing(rival + "ioctl a disable\nioctl a enable\n"), is_too_low);
+}
+
 TEST(Judge, AWatchdogFromTheBootKeepsItsCounter) {
   Doctored recording("pebs");
   const std::string left = "left a counter running";
